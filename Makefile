@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: install quickstart test test-slow lint gpu-check
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+quickstart: install
+	$(BIN)/bandsweep run quickstart
+
+test: install
+	$(BIN)/pytest -n 2 -m 'not slow'
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+# mypy and import-linter need the checkout to be a folder named after the package.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && ln -s "$(CURDIR)" "$$links/bandsweep" \
+	&& cd "$$links" \
+	&& $(BIN)/mypy --config-file bandsweep/pyproject.toml --cache-dir bandsweep/.mypy_cache -p bandsweep \
+	&& $(BIN)/lint-imports --config bandsweep/pyproject.toml --no-cache
+
+# Needs torch and the layers' libraries only, so it also runs with an existing PYTHON.
+gpu-check:
+	$(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) benchmarks/gpu_check.py

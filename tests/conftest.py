@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def absent():
+    """Skip for want of something; under CI, which installs it all, fail."""
+
+    def report(what):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is absent")
+
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("BANDSWEEP_TEST_DATA", CHECKOUT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the sample data sets are absent (BANDSWEEP_TEST_DATA)")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    os.environ["BANDSWEEP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["BANDSWEEP_FILES"] = str(tmp_path_factory.mktemp("files"))
+    os.environ.pop("BANDSWEEP_DB", None)
