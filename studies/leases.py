@@ -1,0 +1,85 @@
+"""Which drivers are alive. The claims of a dead one go back to the queue."""
+
+import os
+import socket
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+import sqlalchemy as sa
+
+from .database import insert, transaction
+from .schema import drivers, runs, studies
+
+LEASE_SECONDS = 60
+_NOW = sa.extract("epoch", sa.func.current_timestamp())  # machines' clocks differ
+
+
+def new_driver() -> str:
+    return uuid.uuid4().hex
+
+
+@transaction
+def renew(connection: sa.Connection, driver: str) -> None:
+    mine = insert(connection, drivers).values(
+        id=driver,
+        host=socket.gethostname(),
+        machine=_machine(),
+        pid=os.getpid(),
+        pid_started_at=psutil.Process().create_time(),
+        seen_at=_NOW,
+    )
+    connection.execute(mine.on_conflict_do_update(index_elements=["id"], set_={"seen_at": _NOW}))
+
+
+@transaction
+def release(connection: sa.Connection, driver: str) -> None:
+    _free(connection, driver)
+
+
+@transaction
+def release_dead(connection: sa.Connection) -> None:
+    for driver in dead_drivers(connection):
+        _free(connection, driver)
+
+
+def dead_drivers(connection: sa.Connection) -> set[str]:
+    expired = (drivers.c.seen_at < _NOW - LEASE_SECONDS).label("expired")
+    return {
+        driver.id
+        for driver in connection.execute(sa.select(drivers, expired))
+        if (not _is_running(driver) if driver.machine == _machine() else driver.expired)
+    }
+
+
+def _free(connection: sa.Connection, driver: str) -> None:
+    state = sa.case((studies.c.state == "running", "interrupted"), else_=studies.c.state)
+    connection.execute(
+        studies.update().where(studies.c.driver == driver).values(driver=None, state=state)
+    )
+    connection.execute(
+        runs.update().where(runs.c.driver == driver).values(driver=None, state="queued")
+    )
+    connection.execute(drivers.delete().where(drivers.c.id == driver))
+
+
+def _is_running(driver: sa.Row[Any]) -> bool:
+    try:
+        process = psutil.Process(driver.pid)
+        is_same = abs(process.create_time() - driver.pid_started_at) < 2  # pids are reused
+        return bool(is_same and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
+
+
+@cache
+def _machine() -> str:
+    """Equal for two processes only if each can see the other's pid; containers cannot."""
+    parts = [socket.gethostname()]
+    with suppress(OSError):
+        parts.append(Path("/proc/sys/kernel/random/boot_id").read_text().strip())
+        parts.append(str(Path("/proc/self/ns/pid").readlink()))
+    return " ".join(parts)

@@ -1,0 +1,165 @@
+"""Reading a study back from the store: all that tables, figures and `status` are made of."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..trainers.errors import InputError
+from . import schema, space
+from .database import Database
+from .leases import dead_drivers
+from .space import Point, Space
+from .winner import Outcome, Standing, missing_metric, outcome, standings
+
+UNFINISHED = ("queued", "running")
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    id: str
+    phase: str  # search (scored on validation), confirm (on the test set) or timing
+    point: Point  # the searched values
+    settings: dict[str, Any]
+    seed: int
+    state: str  # queued, running, done, pruned, diverged or failed
+    score: float | None  # the last epoch's; only a run that is done has one
+    epochs_done: int
+    seconds: float
+    error: str | None
+    provenance: dict[str, Any]  # device, host, versions, weights; empty until it starts
+    started_at: float | None
+    finished_at: float | None
+
+
+@dataclass(frozen=True)
+class RowRecord:
+    arm: str
+    title: str  # the arm with its `across` and `ablate` values; unique in the study
+    is_reference: bool
+    across: Point
+    ablate: Point
+    space: Space  # empty if the row has nothing to search
+    settings: dict[str, Any]  # the resolved settings that are not searched
+    trainer: str | None  # a user's own
+    metric: str
+    direction: str
+    sampler: str  # as it ran: `auto` over a space that fits the budget is `grid`
+    pruner: str | None
+    search_runs: int  # planned
+    seeds: int  # planned
+    settled: bool  # the search is over
+    winner: Point | None  # None until then, or if every search run failed; {} with no search
+    search: list[RunRecord] = field(default_factory=list)
+    confirm: list[RunRecord] = field(default_factory=list)
+    timing: list[RunRecord] = field(default_factory=list)  # at most one; its score is the TTM
+
+    @property
+    def runs(self) -> list[RunRecord]:
+        return self.search + self.confirm
+
+    def standings(self) -> list[Standing]:
+        """The tried settings, best first, by the rule that chose the winner."""
+        results = ((run.point, Outcome(run.state, run.score)) for run in self.search)
+        return standings(results, self.direction)
+
+
+@dataclass(frozen=True)
+class StudyRecord:
+    name: str
+    state: str  # queued, running, paused, interrupted, incomplete or done
+    error: str | None  # why it stopped early
+    slots: int  # runs at a time when it last ran
+    source: dict[str, Any]  # text, label, folder, overrides, cwd
+    rows: list[RowRecord]  # by `across` combination, then arm, then ablated value
+
+
+def dashboard_name(study: str, row_title: str, *, searched: bool) -> str:
+    """The name of a row's Optuna study. It says which split its values are from."""
+    return f"{study} / {row_title} ({'validation' if searched else 'test'})"
+
+
+def study_names(db: Database) -> list[str]:
+    with db.snapshot() as connection:
+        return sorted(connection.scalars(sa.select(schema.studies.c.name)))
+
+
+def load(db: Database, name: str) -> StudyRecord:
+    studies, rows = schema.studies, schema.rows
+    with db.snapshot() as connection:
+        study = connection.execute(studies.select().where(studies.c.name == name)).first()
+        if study is None:
+            raise unknown_study(db, name)
+        query = rows.select().where(rows.c.study == name).order_by(rows.c.position)
+        records = [_row(row) for row in connection.execute(query)]
+        dead = dead_drivers(connection)
+        for run in connection.execute(_runs_of(name)):
+            row = records[run.position]
+            getattr(row, run.phase).append(_run(run, row, dead))
+    state = "interrupted" if study.state == "running" and study.driver in dead else study.state
+    return StudyRecord(name, state, study.error, study.slots or 1, study.source, records)
+
+
+def unknown_study(db: Database, name: str) -> InputError:
+    names = ", ".join(study_names(db)) or "none"
+    return InputError(f"there is no study named {name!r} in {db}; its studies: {names}")
+
+
+def curves(db: Database, run_ids: Iterable[str]) -> dict[str, list[dict[str, float | None]]]:
+    """Each run's metrics, epoch by epoch. None stands for a value that was not finite."""
+    epochs = schema.epochs
+    found = defaultdict(list)
+    ids = iter(set(run_ids))
+    with db.snapshot() as connection:
+        while batch := list(islice(ids, 500)):
+            query = epochs.select().where(epochs.c.run.in_(batch))
+            for epoch in connection.execute(query.order_by(epochs.c.run, epochs.c.epoch)):
+                found[epoch.run].append(epoch.metrics)
+    return found
+
+
+def _runs_of(name: str) -> sa.Select[Any]:
+    runs, links, rows, prunings = schema.runs, schema.links, schema.rows, schema.prunings
+    return (
+        sa.select(runs, links.c["position", "phase", "point"], prunings.c.epoch.label("pruned_at"))
+        .join_from(links, runs, runs.c.id == links.c.run)
+        .join(rows, (rows.c.study == links.c.study) & (rows.c.position == links.c.position))
+        .outerjoin(prunings, (prunings.c.search == rows.c.search) & (prunings.c.run == runs.c.id))
+        .where(links.c.study == name, links.c.current)
+        .order_by(links.c.position, links.c.number)
+    )
+
+
+def _row(row: sa.Row[Any]) -> RowRecord:
+    description = {**row.description, "space": space.restore(row.description["space"])}
+    return RowRecord(**description, settled=row.settled, winner=row.winner)
+
+
+def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
+    metric = "ttm" if run.phase == "timing" else row.metric
+    state, score = outcome(run.state, run.metrics, metric)
+    error = run.error
+    if run.pruned_at is not None:
+        state, score, error = "pruned", None, None
+    elif run.driver in dead or state == "pruned":
+        state = "queued"
+    elif state == "failed" and error is None:
+        error = missing_metric(metric, run.metrics or {})
+    return RunRecord(
+        id=run.id,
+        phase=run.phase,
+        point=run.point,
+        settings=run.settings,
+        seed=run.seed,
+        state=state,
+        score=score,
+        epochs_done=run.pruned_at or run.epochs_done,
+        seconds=run.seconds,
+        error=error,
+        provenance=run.provenance or {},
+        started_at=run.started_at,
+        finished_at=run.finished_at,
+    )
