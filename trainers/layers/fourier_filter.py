@@ -1,0 +1,94 @@
+"""DCT, a mask on the coefficients, inverse DCT.
+
+These are custom operators, so that torch.compile sees neither caches nor NumPy.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .dct import dct
+from .products import as_grid, no_autocast, packed, pieces
+
+
+def _quantile(magnitudes: Tensor, eta: float) -> Tensor:
+    """`torch.quantile` of each map of a float32 grid, many times faster and for any size."""
+    rows = magnitudes.flatten(1, 2).mT.clone(memory_format=torch.contiguous_format)
+    if rows.is_cpu:
+        rows.numpy().sort()  # vectorised, unlike torch's
+    else:
+        rows = rows.sort().values
+    rank = float(np.float32(eta) * np.float32(rows.shape[-1] - 1))
+    below, above = math.floor(rank), math.ceil(rank)
+    return torch.lerp(rows[:, None, None, :, below], rows[:, None, None, :, above], rank - below)
+
+
+def _survivors(like: Tensor, p: float) -> Tensor:
+    """Zeros with probability `p`, else ones. 16 bits each, for a quarter of the generator's work."""
+    count = like.numel()
+    words = torch.empty(-(-count // 4), dtype=torch.int64, device=like.device)
+    draws = words.random_(-(2**63), None).view(torch.int16)[:count].view(like.shape)
+    return draws.ge_(min(round(p * 2**16), 2**16 - 1) - 2**15)
+
+
+def compute(x: Tensor, p: Tensor, eta: Tensor, dims: int, token: Tensor) -> tuple[Tensor, Tensor]:
+    """The layer's output, and the factor by which each coefficient was multiplied."""
+    x = packed(x)
+    y, factors = torch.empty_like(x), torch.empty_like(x)
+    rate, quantile = float(p), float(eta)
+    with no_autocast(x):
+        for piece, target, factor in pieces(*(as_grid(t, dims) for t in (x, y, factors))):
+            # Half-precision coefficients would tie so often that too few were pruned.
+            coefficients = dct(piece.to(torch.promote_types(x.dtype, torch.float32)))
+            factor.copy_(_survivors(piece, rate)).mul_(1 / (1 - rate))
+            if quantile > 0:
+                magnitudes = coefficients.abs().float()
+                factor.mul_(magnitudes.ge_(_quantile(magnitudes, quantile)).to(x.dtype))
+            target.copy_(dct(coefficients.to(x.dtype).mul_(factor), inverse=True))
+    return y, factors
+
+
+def rescale(x: Tensor, factors: Tensor, dims: int) -> Tensor:
+    """Multiply the coefficients of `x` by `factors`. This linear map is its own transpose."""
+    y = torch.empty_like(factors)
+    if x.stride() != y.stride():
+        x = torch.empty_like(factors).copy_(x)
+    with no_autocast(x):
+        for piece, target, factor in pieces(*(as_grid(t, dims) for t in (x, y, factors))):
+            target.copy_(dct(dct(piece).mul_(factor), inverse=True))
+    return y
+
+
+def _save_drop(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    ctx.dims = inputs[3]
+    ctx.save_for_backward(output[1])
+    ctx.mark_non_differentiable(output[1])
+    ctx.set_materialize_grads(False)
+
+
+def _save_rescale(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    _, factors, ctx.dims = inputs
+    ctx.save_for_backward(factors)
+
+
+def _backward(ctx: Any, grad: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
+    if grad is not None:
+        grad = _rescale(grad, *ctx.saved_tensors, ctx.dims)
+    return grad, *[None] * (len(ctx.needs_input_grad) - 1)
+
+
+drop_coefficients = torch.library.custom_op(
+    "bandsweep::drop_coefficients",
+    compute,
+    mutates_args=(),
+    tags=[torch.Tag.nondeterministic_seeded],
+)
+drop_coefficients.register_fake(lambda x, *_: tuple(torch.empty_like(packed(x)) for _ in range(2)))
+drop_coefficients.register_autograd(_backward, setup_context=_save_drop)
+
+_rescale = torch.library.custom_op("bandsweep::rescale_coefficients", rescale, mutates_args=())
+_rescale.register_fake(lambda x, factors, dims: torch.empty_like(factors))
+_rescale.register_autograd(_backward, setup_context=_save_rescale)
