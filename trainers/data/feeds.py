@@ -1,0 +1,127 @@
+"""Batches of images for classification, augmented a batch at a time on the training device."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..tables import Settings
+from .decoding import ahead, decoded
+from .images import centre_crop, random_crop
+from .source import Indices, Selection
+
+Batch = tuple[Tensor, Tensor]
+Rows = TypeVar("Rows", Tensor, Indices)
+
+_FIXED_STATISTICS = {
+    "imagenet": ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+    "none": ([0.0] * 3, [1.0] * 3),
+}
+
+
+def in_batches(rows: Rows, size: int) -> list[Rows]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+class ImageFeed:
+    """An epoch's draws go to the device at its start, so that no step waits for the host."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        trained: Selection,
+        scored: Selection,
+        device: torch.device,
+        streamed: bool,
+    ) -> None:
+        self.settings, self.trained, self.scored, self.device = settings, trained, scored, device
+        self.size, self.batch_size = settings["image_size"], settings["batch_size"]
+        # A last batch of one image cannot be batch-normalised.
+        self.count = len(trained.indices) - (len(trained.indices) % self.batch_size == 1)
+        self._held = {
+            part: torch.from_numpy(decoded(part, self.size)).to(device)
+            for part in ([] if streamed else {trained.part, scored.part})
+        }
+        mean, deviation = self._statistics()
+        # Repeated along a row of pixels, since a last dimension of 3 does not vectorise.
+        self._scale = (1 / (255 * deviation)).repeat(self.size)
+        self._shift = (-mean / deviation).repeat(self.size)
+
+    def _statistics(self) -> tuple[Tensor, Tensor]:
+        if fixed := _FIXED_STATISTICS.get(self.settings["normalize"]):
+            mean, deviation = torch.tensor(fixed, device=self.device)
+            return mean, deviation
+        indices = self.trained.indices
+        count = min(len(indices), max(64, 2**20 // self.size**2))
+        sample = np.random.RandomState(0).permutation(indices)[:count]
+        # Counts of the 256 levels are exact, whatever the batch size and the device.
+        counts = torch.zeros(3, 256, dtype=torch.float64)
+        for pixels, _ in self._read(self.trained, sample):
+            for channel, values in enumerate(pixels.flatten(0, 2).T.cpu()):
+                counts[channel] += values.bincount(minlength=256)
+        shares, levels = counts / counts.sum(1, keepdim=True), torch.arange(256).double() / 255
+        mean = shares @ levels
+        deviation = (shares @ levels**2 - mean**2).clamp(min=255**-2).sqrt()
+        return mean.float().to(self.device), deviation.float().to(self.device)
+
+    def _read(self, chosen: Selection, order: Indices, key: int | None = None) -> Iterator[Batch]:
+        """B × H × W × 3 bytes and labels. `key` seeds resized crops, else they are central."""
+        labels = in_batches(torch.from_numpy(chosen.labels[order]).to(self.device), self.batch_size)
+        if self._held:
+            held, rows = self._held[chosen.part], torch.from_numpy(order).to(self.device)
+            pixels = (held.index_select(0, batch) for batch in in_batches(rows, self.batch_size))
+            return zip(pixels, labels, strict=True)
+
+        def crop(index: int) -> np.ndarray:
+            image = chosen.part.image(index)
+            if self.settings["crop"] != "resized":
+                return centre_crop(image, self.size)
+            if key is None:
+                return centre_crop(image, self.size, 224 / 256)
+            return random_crop(image, self.size, np.random.default_rng([key, index]))
+
+        def load(batch: Indices) -> Tensor:
+            return torch.from_numpy(np.stack([crop(index) for index in batch.tolist()]))
+
+        loaded = ahead(load, in_batches(order, self.batch_size), self.settings["loader_workers"])
+        return zip((x.to(self.device, non_blocking=True) for x in loaded), labels, strict=True)
+
+    def _normalise(self, pixels: Tensor) -> Tensor:
+        rows = pixels.flatten(2).float().mul_(self._scale).add_(self._shift)
+        images = rows.view(pixels.shape).permute(0, 3, 1, 2)
+        return images if self.settings["channels_last"] else images.contiguous()
+
+    def training(self, rng: np.random.Generator) -> Iterator[Batch]:
+        order = rng.permutation(self.trained.indices)[: self.count]
+        padding = self.settings.get("crop_padding", 0)
+        corners = rng.integers(2 * padding + 1, size=(self.count, 2))
+        flips = rng.integers(2, size=(self.count, 1)) * self.settings["flip"]
+        moves = torch.from_numpy(np.hstack([corners, flips])).to(self.device)
+        batches = self._read(self.trained, order, int(rng.integers(2**63)))
+        return (
+            (self._normalise(shift_and_flip(pixels, move, padding)), labels)
+            for (pixels, labels), move in zip(
+                batches, in_batches(moves, self.batch_size), strict=True
+            )
+        )
+
+    def scoring(self) -> Iterator[Batch]:
+        batches = self._read(self.scored, self.scored.indices)
+        return ((self._normalise(pixels), labels) for pixels, labels in batches)
+
+
+def shift_and_flip(pixels: Tensor, moves: Tensor, padding: int) -> Tensor:
+    """Pad B × S × S × 3 with black and cut S × S out again. `moves` is B × (top, left, flip)."""
+    count, size = pixels.shape[:2]
+    side = size + 2 * padding
+    # With a fourth byte a pixel is one int32, and the whole job is one flat gather.
+    padded = functional.pad(pixels, (0, 1, *[padding] * 4)).view(torch.int32).flatten(1)
+    top, left, flip = moves.unsqueeze(2).unbind(1)
+    steps = torch.arange(size, device=pixels.device)
+    columns = left + torch.where(flip == 1, size - 1 - steps, steps)
+    places = ((top + steps) * side).unsqueeze(2) + columns.unsqueeze(1)
+    moved = padded.gather(1, places.flatten(1))
+    return moved.view(torch.uint8).view(count, size, size, 4)[..., :3]

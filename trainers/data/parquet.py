@@ -1,0 +1,133 @@
+"""Parquet files as Hugging Face lays them out: a column of image files and one of labels."""
+
+import mmap
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL.Image import Image
+
+from ..cache import Files, once, reading
+from ..errors import InputError
+from ..tables import Settings
+from .folder import TEST_NAMES, TRAIN_NAMES, walk
+from .images import read_image
+from .source import Label, Part, Source, hold_out
+
+_LABEL_NAMES = ("label", "labels", "fine_label")
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with reading(path, "a Parquet file"), self._open() as file:
+            self.rows: int = file.metadata.num_rows
+            kinds = {field.name: str(field.type) for field in file.schema_arrow}
+        images = [name for name, kind in kinds.items() if "binary" in kind]
+        others = [name for name in kinds if name not in images]
+        labels = [name for name in _LABEL_NAMES if name in others][:1] or others
+        if len(images) != 1 or len(labels) != 1:
+            raise InputError(
+                f"{path}: expected one column of image files and one named "
+                f"{' or '.join(_LABEL_NAMES)}, not {', '.join(kinds)}"
+            )
+        self.image_column, self.label_column = images[0], labels[0]
+
+    def _open(self) -> Any:
+        from pyarrow.parquet import ParquetFile
+
+        return ParquetFile(self.path, buffer_size=2**20, pre_buffer=False)
+
+    def column(self, name: str) -> Iterator[Any]:
+        with reading(self.path, "a whole Parquet file"), self._open() as file:
+            for batch in file.iter_batches(256, columns=[name], use_threads=False):
+                yield from batch.column(0).to_pylist()
+
+    def images(self) -> Iterator[bytes]:
+        for row, cell in enumerate(self.column(self.image_column)):
+            contents = cell.get("bytes") if isinstance(cell, dict) else cell
+            if not isinstance(contents, bytes) or not contents:
+                raise InputError(f"{self.path}, row {row}: expected the bytes of an image file")
+            yield contents
+
+    def labels(self) -> Iterator[Label]:
+        for row, label in enumerate(self.column(self.label_column)):
+            if not (isinstance(label, str) or (isinstance(label, int) and label >= 0)):
+                raise InputError(
+                    f"{self.path}, row {row}: expected a class's name or number, not {label!r}"
+                )
+            yield label
+
+
+class Shards(Part):
+    files: Files
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.name = str(paths[0])
+        self.files = Files([("shard", path) for path in paths])
+        self._shards = [_File(path) for path in paths]
+        self._starts = np.cumsum([0] + [shard.rows for shard in self._shards]).tolist()
+        if not len(self):
+            raise InputError(f"{self.name}: expected images, but it has no rows")
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def _unpack(self, path: Path) -> None:
+        """Parquet cannot seek to a row, so lay the files end to end, then their offsets."""
+        offsets = [0]
+        with path.open("wb") as file:
+            for shard in self._shards:
+                for contents in shard.images():
+                    offsets.append(offsets[-1] + file.write(contents))
+            file.write(np.array(offsets, np.int64).tobytes())
+        self.files.check_unchanged()
+
+    @cached_property
+    def _unpacked(self) -> tuple[mmap.mmap, np.ndarray]:
+        with once(f"unpacked/{self.fingerprint}", self._unpack).open("rb") as file:
+            blob = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return blob, np.frombuffer(blob[-8 * (len(self) + 1) :], np.int64)
+
+    def _where(self, index: int) -> str:
+        shard = bisect_right(self._starts, index) - 1
+        return f"{self._shards[shard].path}, row {index - self._starts[shard]}"
+
+    def image(self, index: int) -> Image:
+        blob, offsets = self._unpacked
+        return read_image(blob[offsets[index] : offsets[index + 1]], self._where(index))
+
+    def samples(self) -> Iterable[Image]:
+        first = islice((contents for shard in self._shards for contents in shard.images()), 7)
+        return (read_image(contents, self._where(index)) for index, contents in enumerate(first))
+
+    def read_labels(self) -> Sequence[Label]:
+        return [label for shard in self._shards for label in shard.labels()]
+
+
+def parquet(settings: Settings) -> Source:
+    root = Path(settings["data_dir"])
+    found = {name.lower(): path for name, path in walk(root) if name.lower().endswith(".parquet")}
+
+    def split(names: tuple[str, ...]) -> list[Path]:
+        for wanted in names:
+            paths = [path for name, path in found.items() if wanted in re.split(r"[^a-z]+", name)]
+            if len({path.parent for path in paths}) > 1:
+                raise InputError(
+                    f"{root}: expected one data set, but several folders hold {wanted}"
+                )
+            if paths:
+                return paths
+        return []
+
+    train, test = split(TRAIN_NAMES), split(TEST_NAMES)
+    if not train or set(train) & set(test):
+        raise InputError(
+            f"{root}: expected train*.parquet and perhaps test*.parquet, in it or in a subfolder"
+        )
+    return Source(Shards(train), lambda: Shards(test)) if test else hold_out(Shards(train))

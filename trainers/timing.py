@@ -1,0 +1,145 @@
+"""What a run costs, measured on a few real steps."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count, islice
+from statistics import median
+
+import numpy as np
+import torch
+from PIL import Image
+
+from .cache import digest
+from .data import open_source
+from .data.public import Published
+from .data.source import Part, Source, select
+from .device import device
+from .errors import InputError
+from .learner import Learner
+from .tables import Settings
+from .tasks import Batch, open_task
+from .usercode import UserCode
+
+_WARM_UP = 2  # steps; the first ones build kernels and matrices
+_RATE = 1e-6  # small enough that no setting diverges while it is timed
+
+
+class _Noise(Part):
+    """Stands in for a published data set, so that timing downloads nothing."""
+
+    def __init__(self, length: int, classes: int) -> None:
+        self.name, self.length, self.classes = "noise", length, classes
+        self.fingerprint = digest(self.name, length)
+
+    def __len__(self) -> int:
+        return self.length
+
+    def image(self, index: int) -> Image.Image:
+        return Image.fromarray(
+            np.random.default_rng(index).integers(256, size=(32, 32, 3), dtype="u1")
+        )
+
+    def read_labels(self) -> Sequence[int]:
+        return [index % self.classes for index in range(self.length)]
+
+
+def _stand_in(source: Source, limit: int | None = None) -> Source:
+    def noise(part: Part) -> Part:
+        assert isinstance(part, Published)
+        return _Noise(min(len(part), limit or len(part)), part.class_count)
+
+    if not isinstance(source.train, Published):
+        return source
+    return Source(noise(source.train), lambda: noise(source.test))
+
+
+def _learner(settings: Settings, code: UserCode) -> Learner:
+    source = open_source(settings, code)
+    if isinstance(source.train, Published):
+        source = _stand_in(source, max(1024, 4 * settings["batch_size"]))
+        size = min(settings.get("train_size", math.inf), len(source.train))
+        settings = {**settings, "train_size": size}
+    return Learner(settings, open_task(settings, source, "validation"), 0, code)
+
+
+def _batches(learner: Learner) -> Iterator[Batch]:
+    """Training batches of the full size, without end."""
+    feed, rng = learner.task.feed, np.random.default_rng(0)
+    full = max(1, feed.count // learner.settings["batch_size"])
+    while True:
+        yield from islice(feed.training(rng), full)
+
+
+def _seconds(work: Callable[[], object], clock: Callable[[], float]) -> float:
+    wait = torch.cuda.synchronize if device().type == "cuda" else lambda: None
+    wait()
+    start = clock()
+    work()
+    wait()
+    return clock() - start
+
+
+def _rounds(seconds: float, least: int) -> Iterator[int]:
+    end = time.perf_counter() + seconds
+    for number in count():
+        if number >= least and time.perf_counter() > end:
+            return
+        yield number
+
+
+def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float:
+    """The training time multiplier: a step's time per image over that of `reference`."""
+    learners = [_learner(each, code) for each in (settings, reference)]
+    batches = [next(_batches(learner)) for learner in learners]
+    on_cpu = device().type == "cpu"
+    # This thread's CPU time leaves out whatever else the machine runs. A GPU overlaps steps.
+    clock, steps = (time.thread_time, 1) if on_cpu else (time.perf_counter, 5)
+
+    def per_image(side: int) -> float:
+        learner, batch = learners[side], batches[side]
+        seconds = _seconds(lambda: [learner.step(batch, _RATE) for _ in range(steps)], clock)
+        return seconds / len(batch[0])
+
+    for side in (0, 1) * _WARM_UP:
+        per_image(side)
+    ratios = []
+    for number in _rounds(0.8, least=7):
+        times = {side: per_image(side) for side in (number % 2, 1 - number % 2)}
+        ratios.append(times[0] / times[1])
+    return median(ratios)
+
+
+def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:
+    """The time of one whole run on each split, input and scoring included."""
+    learner = _learner(settings, code)
+    training, sizes = _batches(learner), []
+
+    def train_some() -> None:
+        batches = list(islice(training, 1 if device().type == "cpu" else 5))
+        sizes.append(sum(len(batch[0]) for batch in batches))
+        for batch in batches:
+            learner.step(batch, _RATE)
+
+    def score_some() -> None:
+        batches = list(islice(learner.task.feed.scoring(), 2))
+        sizes.append(sum(len(batch[0]) for batch in batches))
+        # A few photographs may hold nothing to score against; only the time matters here.
+        with suppress(InputError):
+            learner.score(batches)
+
+    def per_image(work: Callable[[], None], seconds: float) -> float:
+        for _ in range(_WARM_UP):
+            work()
+        sizes.clear()
+        return sum(_seconds(work, time.perf_counter) for _ in _rounds(seconds, 3)) / sum(sizes)
+
+    training_rate, scoring_rate = per_image(train_some, 0.6), per_image(score_some, 0.15)
+    source = _stand_in(open_source(settings, code))
+
+    def whole_run(split: str) -> float:
+        trained, scored = (len(chosen.indices) for chosen in select(settings, source, split))
+        return float(settings["epochs"] * (trained * training_rate + scored * scoring_rate))
+
+    return {split: whole_run(split) for split in ("validation", "test")}
