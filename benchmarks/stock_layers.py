@@ -32,9 +32,10 @@ class _WaveletDropout(_Dropout):
 
     def draw(self, device):
         """Each band's gain, or None for a band that passes as it is."""
-        gains = (torch.rand(len(self.bands), device=device) >= self.p) / (1 - self.p)
-        drawn = dict(zip(self.bands, gains, strict=True))
-        return [drawn.get(name) for name in self.names]
+        gains = (torch.rand(len(self.names), device=device) >= self.p) / (1 - self.p)
+        return [
+            g if name in self.bands else None for name, g in zip(self.names, gains, strict=True)
+        ]
 
 
 def _scaled(band, gain):

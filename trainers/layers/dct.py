@@ -1,15 +1,19 @@
-"""The orthonormal DCT-II of the maps in a grid, by whichever method is fastest for their size."""
+"""The orthonormal DCT-II of (N, C, H, W) maps, by the fastest method for their size.
 
+Coefficients are always in the default layout, where each map's are adjacent for ranking.
+"""
+
+import math
 from functools import lru_cache
 
 import torch
 import torch_dct
 from torch import Tensor
 
-from .products import lines, multiply
+from .maps import multiply
 
-_LARGEST_DENSE_2D = 64
-_LONGEST_DENSE = 512
+_LARGEST_DENSE = 64  # pixels that one matrix transforms at once
+_LONGEST_DENSE = 160  # a longer axis goes by FFT
 
 
 @lru_cache(maxsize=32)
@@ -20,25 +24,56 @@ def _matrix(height: int, width: int, device: torch.device, dtype: torch.dtype) -
     return torch.kron(along_h, along_w).to(dtype)
 
 
-def _dense(x: Tensor, height: int, width: int, inverse: bool) -> Tensor:
-    matrix = _matrix(height, width, x.device, x.dtype)
-    return multiply(matrix.T if inverse else matrix, x)
+# Makhoul's method. Order the samples evens first, then odds backwards; take the real FFT and
+# turn term k by −πk/2n. Its real part is then coefficient k, and its imaginary part is minus
+# coefficient n − k. torch-dct does the same with a full FFT and several times the passes.
+@lru_cache(maxsize=32)
+def _twiddles(length: int, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    k = torch.arange(length // 2 + 1, dtype=torch.float64, device=device)
+    norms = (1 + k.clamp(max=1)).div(length).sqrt()
+    twiddles = torch.polar(norms, k * (-math.pi / (2 * length)))
+    return twiddles.to(dtype.to_complex()), (1 / twiddles).to(dtype.to_complex())
 
 
-def _by_fft(x: Tensor, inverse: bool) -> Tensor:
-    rows = x.mT.to(torch.promote_types(x.dtype, torch.float32))  # FFTs lack half precision
-    y: Tensor = (torch_dct.idct if inverse else torch_dct.dct)(rows, norm="ortho")
-    return y.mT.to(x.dtype).contiguous()
+def _dct_by_fft(x: Tensor) -> Tensor:
+    length = x.shape[-1]
+    terms: Tensor = torch.fft.rfft(torch.cat([x[..., ::2], x[..., 1::2].flip(-1)], dim=-1))
+    terms *= _twiddles(length, x.device, x.dtype)[0]
+    return torch.cat([terms.real, terms.imag[..., 1 : (length + 1) // 2].flip(-1).neg_()], dim=-1)
 
 
-def dct(grid: Tensor, inverse: bool = False) -> Tensor:
-    """A new, contiguous grid of coefficients, or with `inverse` of pixels."""
-    shape = _, height, width, _ = grid.shape
-    if height * width <= _LARGEST_DENSE_2D:
-        return _dense(grid.flatten(1, 2), height, width, inverse).view(shape)
-    for axis, length in ((2, width), (1, height)):
-        if length > _LONGEST_DENSE:
-            grid = _by_fft(lines(grid, axis), inverse).view(shape)
-        elif length > 1:
-            grid = _dense(lines(grid, axis), length, 1, inverse).view(shape)
-    return grid
+def _idct_by_fft(x: Tensor) -> Tensor:
+    length = x.shape[-1]
+    half = length // 2
+    imaginary = torch.cat([x.new_zeros(*x.shape[:-1], 1), x[..., length - half :].flip(-1)], dim=-1)
+    terms = torch.complex(x[..., : half + 1], imaginary.neg_())
+    ordered = torch.fft.irfft(terms.mul_(_twiddles(length, x.device, x.dtype)[1]), length)
+    y = x.new_empty(x.shape)
+    y[..., ::2], y[..., 1::2] = (
+        ordered[..., : length - half],
+        ordered[..., length - half :].flip(-1),
+    )
+    return y
+
+
+def _along_rows(x: Tensor, inverse: bool) -> Tensor:
+    length = x.shape[-1]
+    if length == 1:
+        return x
+    if length <= _LONGEST_DENSE:
+        matrix = _matrix(1, length, x.device, x.dtype)
+        return x @ (matrix if inverse else matrix.T)
+    rows = x.to(torch.promote_types(x.dtype, torch.float32))  # FFTs lack half precision
+    return (_idct_by_fft(rows) if inverse else _dct_by_fft(rows)).to(x.dtype)
+
+
+def dct(x: Tensor, *, inverse: bool = False, out: Tensor | None = None) -> Tensor:
+    """The coefficients of `x`, or with `inverse` its pixels, in `out` or a new tensor."""
+    height, width = x.shape[2:]
+    if height * width <= _LARGEST_DENSE:
+        matrix = _matrix(height, width, x.device, x.dtype)
+        return multiply(
+            matrix.T if inverse else matrix, x, x.new_empty(x.shape) if out is None else out
+        )
+    y = _along_rows(_along_rows(x.contiguous(), inverse).mT, inverse).mT
+    return y.contiguous() if out is None else out.copy_(y)

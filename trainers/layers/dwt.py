@@ -1,71 +1,106 @@
-"""The zero-padded DWT as matrices.
+"""DWT with zero padding, a gain per band, inverse DWT, computing only the bands that stand out.
 
-Q_j takes a signal to its level-j approximation and back, and Q_0 is the identity. Every band's
-projection is made of these: in 1D the level-j detail is Q_(j-1) − Q_j. With zero padding Q_j is
-a cut-out of one endless banded matrix that repeats every 2^j rows, whatever the signal's length.
+The wavelet reconstructs exactly, so the bands of x sum to x, and for any number g
+
+    Σ gain_b · band_b(x) = g·x + Σ (gain_b − g) · band_b(x).
+
+With g the commonest gain among a level's details, most terms vanish. The approximation's term
+is the same problem one level down, with g taken off every gain.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
+from statistics import mode
+from typing import NamedTuple
 
 import pywt
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from ..wavelets import band_names
-from .compat import pytorch_wavelets
+# Whether each band of a level is highpass along (H, W), in the order of `band_names`.
+_BANDS = {1: ((None, 0), (None, 1)), 2: ((0, 0), (1, 0), (0, 1), (1, 1))}
+# Above this, two 1D convolutions beat one 2D convolution.
+_LONGEST_2D_FILTER = 8
 
 
-def _approximate(x: Tensor, wavelet: str, level: int) -> Tensor:
-    """Q_level applied to signals of shape (N, 1, 1, length)."""
-    if level == 0:
-        return x
-    # The library's modules round their filters to float32; its functions take ours.
-    bank = pytorch_wavelets.dwt.lowlevel
-    dec_lo, dec_hi, rec_lo, rec_hi = x.new_tensor(pywt.Wavelet(wavelet).filter_bank)
-    low = bank.afb1d(x, dec_lo.flip(0), dec_hi.flip(0), mode="zero")[:, :1]
-    low = _approximate(low, wavelet, level - 1)
-    y: Tensor = bank.sfb1d(low, torch.zeros_like(low), rec_lo, rec_hi, mode="zero")
-    return y[..., : x.shape[-1]]
+class Transform(NamedTuple):
+    wavelet: str
+    levels: int
+    dims: int
+    transpose: bool = False  # for the backward pass; an orthogonal wavelet's map is symmetric
 
 
-@lru_cache(maxsize=64)
-def reach(wavelet: str, levels: int) -> int:
-    """How far from the diagonal Q_levels can be non-zero."""
-    return int((pywt.Wavelet(wavelet).dec_len - 1) * (2**levels - 1))
+class _Stage(NamedTuple):
+    """A strided depthwise convolution into a band, and the transposed one that leads back."""
+
+    analysis: Tensor
+    synthesis: Tensor
+    stride: tuple[int, ...]
+    padding: tuple[int, ...]
 
 
-@lru_cache(maxsize=16)
-def _responses(wavelet: str, levels: int, device: torch.device) -> Tensor:
-    """One period of each Q's columns, from `reach` + 1 above the diagonal to as far below."""
-    period, radius = 2**levels, reach(wavelet, levels) + 1
-    start = -(-radius // period) * period
-    phases = torch.arange(period, device="cpu")
-    impulses = torch.zeros(period, 1, 1, 2 * start + period, dtype=torch.float64, device="cpu")
-    impulses[phases, 0, 0, start + phases] = 1
-    columns = torch.stack([_approximate(impulses, wavelet, j) for j in range(levels + 1)])
-    rows = start + phases[:, None] + torch.arange(-radius, radius + 1, device="cpu")
-    return columns[:, phases[:, None], 0, 0, rows].to(device, non_blocking=True)
+def _axis_filters(transform: Transform, high: int | None, odd: int) -> tuple[Tensor, int, int]:
+    """The (analysis, synthesis) kernels, stride and padding along one axis; None leaves it be."""
+    if high is None:
+        return torch.ones(2, 1, dtype=torch.float64, device="cpu"), 1, 0
+    bank = pywt.Wavelet(transform.wavelet).filter_bank
+    taps = torch.tensor([bank[high][::-1], bank[2 + high]], dtype=torch.float64, device="cpu")
+    # An odd length needs one more zero at its end. Padding is the same on both sides, so a
+    # leading zero tap absorbs the one that comes with it at the start.
+    kernels = F.pad(taps.flip(0) if transform.transpose else taps, (odd, 0))
+    return kernels, 2, kernels.shape[1] - 2
 
 
-def approximations(
-    wavelet: str, levels: int, rows: int, margin: int, transpose: bool, device: torch.device
-) -> Tensor:
-    """The first `rows` rows of Q_0 … Q_levels, in float64: (levels + 1, rows, rows + 2·margin)."""
-    radius = reach(wavelet, levels) + 1
-    row = torch.arange(rows, device=device)[:, None]
-    column = torch.arange(-margin, rows + margin, device=device)[None, :]
-    if transpose:  # only an orthogonal wavelet's Q is symmetric
-        row, column = column, row
-    offset = (row - column).clamp(-radius, radius)  # the responses end in a zero
-    return _responses(wavelet, levels, device)[:, column % 2**levels, radius + offset]
+@lru_cache(maxsize=256)
+def _stages(
+    transform: Transform,
+    band: int,
+    odd: tuple[int, int],
+    channels: int,
+    device: torch.device,
+    dtype: torch.dtype,
+) -> list[_Stage]:
+    high_h, high_w = _BANDS[transform.dims][band]
+    steps = [(high_h, high_w)]
+    if transform.dims == 2 and pywt.Wavelet(transform.wavelet).dec_len > _LONGEST_2D_FILTER:
+        steps = [(high_h, None), (None, high_w)]
+    stages = []
+    for step in steps:
+        filters = (_axis_filters(transform, *axis) for axis in zip(step, odd, strict=True))
+        (along_h, along_w), stride, padding = zip(*filters, strict=True)
+        kernels = (along_h[:, :, None] * along_w[:, None, :]).to(device, dtype, non_blocking=True)
+        analysis, synthesis = (kernel.repeat(channels, 1, 1, 1) for kernel in kernels)
+        stages.append(_Stage(analysis, synthesis, stride, padding))
+    return stages
 
 
-def band_weights(dims: int, levels: int) -> dict[str, Tensor]:
-    """Each band's projection as weights: of Q_j in 1D, of Q_j (along H) ⊗ Q_k (along W) in 2D."""
-    low = torch.eye(levels + 1, dtype=torch.float64, device="cpu")
-    high = low[:-1] - low[1:]
-    if dims == 1:
-        weights = [low[-1], *high]
-    else:  # a detail band spans all levels; LH is high along H and low along W
-        weights = [low[-1].outer(low[-1]), high.T @ low[1:], low[1:].T @ high, high.T @ high]
-    return dict(zip(band_names(dims, levels), weights, strict=True))
+def _analyse(x: Tensor, stages: list[_Stage]) -> Tensor:
+    for kernel, _, stride, padding in stages:
+        x = F.conv2d(x, kernel, None, stride, padding, groups=x.shape[1])
+    return x
+
+
+def _synthesise(x: Tensor, stages: list[_Stage]) -> Tensor:
+    for _, kernel, stride, padding in reversed(stages):
+        x = F.conv_transpose2d(x, kernel, None, stride, padding, groups=x.shape[1])
+    return x
+
+
+def filter_bands(x: Tensor, gains: Sequence[float], transform: Transform, level: int = 1) -> Tensor:
+    """Scale the bands of (N, C, H, W) maps, along W alone in 1D. `gains` follow `band_names`."""
+    if level > transform.levels:
+        return x * gains[0]
+    _, channels, height, width = x.shape
+    geometry = (height % 2, width % 2), channels, x.device, x.dtype
+    details = gains[1:] if transform.dims == 2 else [gains[level]]
+    common = mode(details)
+
+    stages = _stages(transform, 0, *geometry)
+    low = filter_bands(_analyse(x, stages), [g - common for g in gains], transform, level + 1)
+    y = _synthesise(low, stages)
+    for band, gain in enumerate(details, start=1):
+        if gain != common:
+            stages = _stages(transform, band, *geometry)
+            y.add_(_synthesise(_analyse(x, stages), stages), alpha=gain - common)
+    return y.add_(x, alpha=common) if common else y

@@ -11,19 +11,20 @@ import torch
 from torch import Tensor
 
 from .dct import dct
-from .products import as_grid, no_autocast, packed, pieces
+from .maps import as_planes, no_autocast, packed, pieces
+
+
+_PIECE_ELEMENTS = 1 << 18
 
 
 def _quantile(magnitudes: Tensor, eta: float) -> Tensor:
-    """`torch.quantile` of each map of a float32 grid, many times faster and for any size."""
-    rows = magnitudes.flatten(1, 2).mT.clone(memory_format=torch.contiguous_format)
-    if rows.is_cpu:
-        rows.numpy().sort()  # vectorised, unlike torch's
-    else:
-        rows = rows.sort().values
-    rank = float(np.float32(eta) * np.float32(rows.shape[-1] - 1))
+    """`torch.quantile` of each float32 map, many times faster and for any size."""
+    rows = magnitudes.flatten(2)
+    # NumPy's sort is vectorised, and torch's on a CPU is not.
+    rows = torch.from_numpy(np.sort(rows.numpy())) if rows.is_cpu else rows.sort().values
+    rank = float(np.float32(eta) * np.float32(rows.shape[2] - 1))
     below, above = math.floor(rank), math.ceil(rank)
-    return torch.lerp(rows[:, None, None, :, below], rows[:, None, None, :, above], rank - below)
+    return torch.lerp(rows[..., below], rows[..., above], rank - below)[..., None, None]
 
 
 def _survivors(like: Tensor, p: float) -> Tensor:
@@ -37,28 +38,31 @@ def _survivors(like: Tensor, p: float) -> Tensor:
 def compute(x: Tensor, p: Tensor, eta: Tensor, dims: int, token: Tensor) -> tuple[Tensor, Tensor]:
     """The layer's output, and the factor by which each coefficient was multiplied."""
     x = packed(x)
-    y, factors = torch.empty_like(x), torch.empty_like(x)
+    y, factors = torch.empty_like(x), x.new_empty(x.shape)
     rate, quantile = float(p), float(eta)
     with no_autocast(x):
-        for piece, target, factor in pieces(*(as_grid(t, dims) for t in (x, y, factors))):
+        for piece, target, factor in pieces(
+            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, factors))
+        ):
             # Half-precision coefficients would tie so often that too few were pruned.
             coefficients = dct(piece.to(torch.promote_types(x.dtype, torch.float32)))
             factor.copy_(_survivors(piece, rate)).mul_(1 / (1 - rate))
             if quantile > 0:
                 magnitudes = coefficients.abs().float()
                 factor.mul_(magnitudes.ge_(_quantile(magnitudes, quantile)).to(x.dtype))
-            target.copy_(dct(coefficients.to(x.dtype).mul_(factor), inverse=True))
+            dct(coefficients.to(x.dtype).mul_(factor), inverse=True, out=target)
     return y, factors
 
 
 def rescale(x: Tensor, factors: Tensor, dims: int) -> Tensor:
     """Multiply the coefficients of `x` by `factors`. This linear map is its own transpose."""
-    y = torch.empty_like(factors)
-    if x.stride() != y.stride():
-        x = torch.empty_like(factors).copy_(x)
+    x = packed(x)
+    y = torch.empty_like(x)
     with no_autocast(x):
-        for piece, target, factor in pieces(*(as_grid(t, dims) for t in (x, y, factors))):
-            target.copy_(dct(dct(piece).mul_(factor), inverse=True))
+        for piece, target, factor in pieces(
+            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, factors))
+        ):
+            dct(dct(piece).mul_(factor), inverse=True, out=target)
     return y
 
 
@@ -86,9 +90,9 @@ drop_coefficients = torch.library.custom_op(
     mutates_args=(),
     tags=[torch.Tag.nondeterministic_seeded],
 )
-drop_coefficients.register_fake(lambda x, *_: tuple(torch.empty_like(packed(x)) for _ in range(2)))
+drop_coefficients.register_fake(lambda x, *_: (torch.empty_like(packed(x)), x.new_empty(x.shape)))
 drop_coefficients.register_autograd(_backward, setup_context=_save_drop)
 
 _rescale = torch.library.custom_op("bandsweep::rescale_coefficients", rescale, mutates_args=())
-_rescale.register_fake(lambda x, factors, dims: torch.empty_like(factors))
+_rescale.register_fake(lambda x, *_: torch.empty_like(packed(x)))
 _rescale.register_autograd(_backward, setup_context=_save_rescale)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from ..wavelets import check_bands, check_wavelet
+from ..wavelets import band_names, check_bands, check_wavelet
 from .base import DropoutLayer
 from .wavelet_filter import scale_bands
 
@@ -23,11 +23,12 @@ class _WaveletDropout(DropoutLayer):
         self.levels = levels
 
     def _drop(self, x: Tensor) -> Tensor:
-        # float32 draws in every precision, so that a seed gives one sequence of masks.
-        kept = torch.rand(len(self.bands), dtype=torch.float32, device=x.device) >= self._p
-        gains = kept.to(torch.promote_types(x.dtype, torch.float32)) / (1 - self._p)
-        bands = " ".join(self.bands)
-        y: Tensor = scale_bands(x, gains, bands, self.wavelet, self.levels, self.dims, False)
+        # The draw is the CPU's on every device: the host can then skip bands without waiting.
+        names = band_names(self.dims, self.levels)
+        listed = torch.tensor([name in self.bands for name in names], device="cpu")
+        kept = torch.rand(len(names), dtype=torch.float32, device="cpu") >= self._p
+        gains = torch.where(listed, kept / (1 - self._p), 1)
+        y: Tensor = scale_bands(x, gains, self.wavelet, self.levels, self.dims, False)
         return y
 
     def extra_repr(self) -> str:

@@ -1,104 +1,69 @@
-"""DWT, a gain per band, inverse DWT: computed as the one linear map that they amount to.
+"""The linear map behind wavelet dropout, as an operator that saves no activation.
 
-It is a custom operator, so that torch.compile sees neither its caches nor its choice of method.
+As a custom operator, it also hides its caches and its choice of method from torch.compile.
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .dwt import approximations, band_weights, reach
-from .products import as_grid, lines, multiply, multiply_banded, no_autocast, packed, pieces
+from .dwt import Transform, filter_bands
+from .maps import as_planes, multiply, no_autocast, packed, pieces
 
-_BLOCK = 16  # rows per block of a banded product
-_COPY_COST = 48  # what a banded product's two copies cost, in multiplications per element
-_LONGEST_DENSE = 256
-_LARGEST_DENSE_2D = 64
-
-
-class _Transform(NamedTuple):
-    """Everything but the size that cached matrices depend on."""
-
-    wavelet: str
-    levels: int
-    transpose: bool
-    device: torch.device
-    dtype: torch.dtype
+# Up to this many pixels, one matrix over the whole map beats filtering.
+_LARGEST_DENSE = 64
+_PIECE_ELEMENTS = 1 << 19
 
 
 @lru_cache(maxsize=64)
-def _mixer(
-    bands: str, dims: int, levels: int, device: torch.device, dtype: torch.dtype
-) -> tuple[Tensor, Tensor]:
-    """The weights of the Q matrices are `fixed + per_gain @ gains`."""
-    weights = band_weights(dims, levels)
-    per_gain = torch.stack([weights[band].flatten() for band in bands.split()], dim=1)
-    fixed = torch.stack(list(weights.values())).sum(0).flatten() - per_gain.sum(1)
-    return fixed.to(device, dtype, non_blocking=True), per_gain.to(device, dtype, non_blocking=True)
+def _projections(
+    transform: Transform, bands: int, size: tuple[int, int], device: torch.device
+) -> Tensor:
+    """Each band's matrix in float64, found by filtering unit vectors: (bands, H·W, H·W)."""
+    units = torch.eye(size[0] * size[1], dtype=torch.float64, device="cpu").view(-1, 1, *size)
+    alone = [[float(band == kept) for band in range(bands)] for kept in range(bands)]
+    matrices = [filter_bands(units, gains, transform).flatten(1).T for gains in alone]
+    return torch.stack(matrices).to(device, non_blocking=True)
 
 
-@lru_cache(maxsize=32)
-def _strips(transform: _Transform, length: int) -> Tensor:
-    """The Q matrices of one axis, as `multiply_banded` takes them: whole if the axis is short."""
-    wavelet, levels, transpose, device, dtype = transform
-    rows, margin = max(_BLOCK, 2**levels), min(reach(wavelet, levels), length)
-    if length <= min(rows + 2 * margin + _COPY_COST, _LONGEST_DENSE):
-        rows, margin = length, 0
-    return approximations(wavelet, levels, rows, margin, transpose, device).to(dtype)
-
-
-@lru_cache(maxsize=32)
-def _kroneckers(transform: _Transform, height: int, width: int) -> Tensor:
-    """Every Q_j ⊗ Q_k of a small map: ((levels + 1)², H·W, H·W)."""
-    along_h, along_w = _strips(transform, height), _strips(transform, width)
-    return torch.stack([torch.kron(q_j, q_k) for q_j in along_h for q_k in along_w])
-
-
-def _mix(weights: Tensor, matrices: Tensor, dtype: torch.dtype) -> Tensor:
-    return (weights @ matrices.flatten(1)).unflatten(-1, matrices.shape[1:]).to(dtype)
-
-
-def _filter_flat(strip: Tensor, grid: Tensor, out: Tensor) -> None:
-    """One matrix over all the pixels of each map."""
-    if strip.shape[0] == strip.shape[1] == grid.shape[1] * grid.shape[2]:
-        multiply(strip, grid.flatten(1, 2), out=out.flatten(1, 2))
-        return
-    for piece, target in pieces(grid, out):
-        target.flatten(1, 2).copy_(multiply_banded(strip, piece.flatten(1, 2)))
-
-
-def _filter_separable(along_h: Tensor, along_w: Tensor, grid: Tensor, out: Tensor) -> None:
-    """The sum over j of `along_h[j]` ⊗ `along_w[j]`, where `along_h[0]` is the identity."""
-    for piece, target in pieces(grid, out):
-        rows = lines(piece, 2)
-        total = multiply_banded(along_w[0], rows).view(piece.shape)
-        for q, mixed in zip(along_h[1:], along_w[1:], strict=True):
-            term = multiply_banded(mixed, rows).view(piece.shape)
-            term = multiply_banded(q, lines(term, 1)).view(piece.shape)
-            total = torch.add(total, term, out=target)
+@lru_cache(maxsize=512)
+def _matrix(
+    transform: Transform,
+    gains: tuple[float, ...],
+    size: tuple[int, int],
+    device: torch.device,
+    dtype: torch.dtype,
+) -> Tensor:
+    matrix = torch.eye(size[0] * size[1], dtype=torch.float64, device=device)
+    for gain, band in zip(gains, _projections(transform, len(gains), size, device), strict=True):
+        matrix.add_(band, alpha=gain - 1)
+    return matrix.to(dtype)
 
 
 def compute(
-    x: Tensor, gains: Tensor, bands: str, wavelet: str, levels: int, dims: int, transpose: bool
+    x: Tensor, gains: Tensor, wavelet: str, levels: int, dims: int, transpose: bool
 ) -> Tensor:
-    """Scale the space-separated `bands` of `x` by `gains`, or apply the transpose of that map."""
+    """Scale each band of `x` by its entry in `gains`, a CPU tensor; or apply the transpose."""
+    if x.is_cuda and torch.cuda.is_current_stream_capturing():
+        raise RuntimeError("wavelet dropout cannot be in a CUDA graph: one mask would be replayed")
     x = packed(x)
     y = torch.empty_like(x)
-    grid, out = as_grid(x, dims), as_grid(y, dims)
-    _, height, width, _ = grid.shape
-    transform = _Transform(wavelet, levels, transpose, x.device, gains.dtype)
-    # Matrices are cached and mixed at full precision, and rounded to x's once.
+    planes, out = as_planes(x, dims), as_planes(y, dims)
+    _, _, height, width = planes.shape
+    transform, factors = Transform(wavelet, levels, dims, transpose), tuple(gains.tolist())
     with no_autocast(x):
-        weights = torch.addmv(*_mixer(bands, dims, levels, x.device, gains.dtype), gains)
-        if dims == 1:
-            _filter_flat(_mix(weights, _strips(transform, height), x.dtype), grid, out)
-        elif height * width <= _LARGEST_DENSE_2D:
-            _filter_flat(_mix(weights, _kroneckers(transform, height, width), x.dtype), grid, out)
+        if height * width <= _LARGEST_DENSE:
+            matrix = _matrix(transform, factors, (height, width), x.device, x.dtype)
+            multiply(matrix, planes, out)
         else:
-            along_w = _mix(weights.view(levels + 1, -1), _strips(transform, width), x.dtype)
-            _filter_separable(_strips(transform, height).to(x.dtype), along_w, grid, out)
+            # Transposed depthwise convolutions are many times slower in a CPU's half precision.
+            dtype = torch.promote_types(x.dtype, torch.float32)
+            if x.is_contiguous():  # they are vectorised over channels, so make every map one
+                planes, out = planes.view(1, -1, height, width), out.view(1, -1, height, width)
+            for piece, target in pieces(_PIECE_ELEMENTS, planes, out):
+                target.copy_(filter_bands(packed(piece.to(dtype)), factors, transform))
     return y
 
 
@@ -108,9 +73,11 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    return scale_bands(grad, *ctx.saved_tensors, *ctx.options, not ctx.transpose), *[None] * 6
+    return scale_bands(grad, *ctx.saved_tensors, *ctx.options, not ctx.transpose), *[None] * 5
 
 
-scale_bands = torch.library.custom_op("bandsweep::scale_bands", compute, mutates_args=())
+scale_bands = torch.library.custom_op(
+    "bandsweep::scale_bands", compute, mutates_args=(), tags=[torch.Tag.cudagraph_unsafe]
+)
 scale_bands.register_fake(lambda x, *_: torch.empty_like(packed(x)))
 scale_bands.register_autograd(_backward, setup_context=_save)

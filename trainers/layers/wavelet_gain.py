@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from .checks import check_count, check_maps
 from .dtcwt import axis_matrices
+from .maps import layout_of
 
 # Each real band holds two orientations: (highpass along H, highpass along W, first, second).
 _BANDS = ((1, 0, 0, 5), (1, 1, 1, 4), (0, 1, 2, 3))
@@ -90,8 +91,7 @@ class WaveletGain2d(nn.Module):
                 quads = F.pixel_unshuffle(to_h[h] @ maps @ to_w[w].T, 2)
                 quads = _convolve(quads, _quad_weight(gains[first], gains[second]))
                 y = y + from_h[h].T @ F.pixel_shuffle(quads, 2) @ from_w[w]
-        layout = torch.contiguous_format if x.is_contiguous() else torch.channels_last
-        return y.to(x.dtype).contiguous(memory_format=layout)
+        return y.to(x.dtype).contiguous(memory_format=layout_of(x))
 
     def extra_repr(self) -> str:
         return (

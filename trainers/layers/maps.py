@@ -1,0 +1,59 @@
+"""Handling (N, C, H, W) maps in the default layout and in channels-last, with few copies."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+_VECTOR = 16  # floats in the widest CPU register
+
+
+def no_autocast(x: Tensor) -> torch.autocast:
+    """A context in which operations on x's device keep their operands' dtype."""
+    return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)
+
+
+def layout_of(x: Tensor) -> torch.memory_format:
+    """The layout that `x` is in, or for a slice the one that it was cut from."""
+    last = x.stride(1) == 1 or x.is_contiguous(memory_format=torch.channels_last)
+    return torch.channels_last if last and not x.is_contiguous() else torch.contiguous_format
+
+
+def packed(x: Tensor) -> Tensor:
+    return x.contiguous(memory_format=layout_of(x))
+
+
+def as_planes(x: Tensor, dims: int) -> Tensor:
+    """A view of packed maps for a transform in `dims` dimensions: in 1D they are 1 × H·W."""
+    if dims == 2:
+        return x
+    if x.is_contiguous():
+        return x.view(*x.shape[:2], 1, -1)
+    return x.permute(0, 2, 3, 1).view(len(x), 1, -1, x.shape[1]).permute(0, 3, 1, 2)
+
+
+def pieces(elements: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Matching slices of tensors of one shape, each of whole maps and about `elements` long.
+
+    On a CPU, small temporaries stay in cache and reuse the allocator's pages. A GPU takes it all.
+    """
+    first = tensors[0]
+    if not first.is_cpu or first.numel() <= elements:
+        yield tensors
+        return
+    batch, channels, height, width = first.shape
+    maps = max(_VECTOR, elements // (height * width) // _VECTOR * _VECTOR)
+    samples = max(1, maps // channels)
+    for i in range(0, batch, samples):
+        for j in range(0, channels, maps):
+            yield tuple(tensor[i : i + samples, j : j + maps] for tensor in tensors)
+
+
+def multiply(matrix: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    """Write `matrix` times each flattened map of `x` to `out`. Their layouts may differ."""
+    source, target = x.flatten(2), out.view(*out.shape[:2], -1)
+    if target.is_contiguous():
+        torch.matmul(source, matrix.T, out=target)
+    else:
+        torch.bmm(matrix.expand(len(x), -1, -1), source.mT, out=target.mT)
+    return out
