@@ -2,16 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
-from ..trainers.errors import InputError
+from ..trainers.errors import InputError, StoreError
 from . import schema
 
 if TYPE_CHECKING:
@@ -22,10 +23,6 @@ _SCHEMA_LOCK = 0x62616E64
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class StoreError(Exception):
-    """The database failed in the middle of the work. What was stored before is safe."""
 
 
 class Database:
@@ -172,6 +169,13 @@ def transaction(
                 time.sleep(0.5)
 
     return attempt
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    """Few enough at a time for one `IN (...)`."""
+    rest = iter(items)
+    while batch := list(islice(rest, 500)):
+        yield batch
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> Any:

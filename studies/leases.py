@@ -27,7 +27,7 @@ def renew(connection: sa.Connection, driver: str) -> None:
     mine = insert(connection, drivers).values(
         id=driver,
         host=socket.gethostname(),
-        machine=_machine(),
+        machine=machine(),
         pid=os.getpid(),
         pid_started_at=psutil.Process().create_time(),
         seen_at=_NOW,
@@ -51,11 +51,13 @@ def dead_drivers(connection: sa.Connection) -> set[str]:
     return {
         driver.id
         for driver in connection.execute(sa.select(drivers, expired))
-        if (not _is_running(driver) if driver.machine == _machine() else driver.expired)
+        if (not _is_running(driver) if driver.machine == machine() else driver.expired)
     }
 
 
 def _free(connection: sa.Connection, driver: str) -> None:
+    # A new study that never began, its input being bad, leaves nothing behind.
+    connection.execute(studies.delete().where(studies.c.driver == driver, studies.c.state == "new"))
     state = sa.case((studies.c.state == "running", "interrupted"), else_=studies.c.state)
     connection.execute(
         studies.update().where(studies.c.driver == driver).values(driver=None, state=state)
@@ -76,7 +78,7 @@ def _is_running(driver: sa.Row[Any]) -> bool:
 
 
 @cache
-def _machine() -> str:
+def machine() -> str:
     """Equal for two processes only if each can see the other's pid; containers cannot."""
     parts = [socket.gethostname()]
     with suppress(OSError):

@@ -1,16 +1,16 @@
 """Reading a study back from the store: all that tables, figures and `status` are made of."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
 from ..trainers.errors import InputError
 from . import schema, space
-from .database import Database
+from .database import Database, batches, transaction
 from .leases import dead_drivers
 from .space import Point, Space
 from .winner import Outcome, Standing, missing_metric, outcome, standings
@@ -70,7 +70,7 @@ class RowRecord:
 @dataclass(frozen=True)
 class StudyRecord:
     name: str
-    state: str  # queued, running, paused, interrupted, incomplete or done
+    state: str  # new, queued, running, paused, interrupted, incomplete or done
     error: str | None  # why it stopped early
     slots: int  # runs at a time when it last ran
     source: dict[str, Any]  # text, label, folder, overrides, cwd
@@ -79,6 +79,8 @@ class StudyRecord:
 
 def dashboard_name(study: str, row_title: str, *, searched: bool) -> str:
     """The name of a row's Optuna study. It says which split its values are from."""
+    if len(row_title) > 380:  # Optuna's column holds 512 characters
+        row_title = f"{row_title[:370]}… {zlib.crc32(row_title.encode()):08x}"
     return f"{study} / {row_title} ({'validation' if searched else 'test'})"
 
 
@@ -108,16 +110,17 @@ def unknown_study(db: Database, name: str) -> InputError:
     return InputError(f"there is no study named {name!r} in {db}; its studies: {names}")
 
 
-def curves(db: Database, run_ids: Iterable[str]) -> dict[str, list[dict[str, float | None]]]:
+@transaction
+def curves(
+    connection: sa.Connection, run_ids: Iterable[str]
+) -> dict[str, list[dict[str, float | None]]]:
     """Each run's metrics, epoch by epoch. None stands for a value that was not finite."""
     epochs = schema.epochs
     found = defaultdict(list)
-    ids = iter(set(run_ids))
-    with db.snapshot() as connection:
-        while batch := list(islice(ids, 500)):
-            query = epochs.select().where(epochs.c.run.in_(batch))
-            for epoch in connection.execute(query.order_by(epochs.c.run, epochs.c.epoch)):
-                found[epoch.run].append(epoch.metrics)
+    for batch in batches(set(run_ids)):
+        query = epochs.select().where(epochs.c.run.in_(batch))
+        for epoch in connection.execute(query.order_by(epochs.c.run, epochs.c.epoch)):
+            found[epoch.run].append(epoch.metrics)
     return found
 
 

@@ -91,7 +91,6 @@ trials = sa.Table(
     sa.Column("search", sa.Text, primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("point", sa.JSON, nullable=False),
-    sa.Column("replicate", sa.Integer, nullable=False),
 )
 
 # Pruning is one search's verdict: another may train the same run to its end.

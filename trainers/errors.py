@@ -1,8 +1,16 @@
-"""Errors that are the input's fault: shown as a message, with exit code 2."""
+"""Errors that are shown as a message, with no traceback."""
 
 
 class InputError(Exception):
     """Something the user can mend. The message names the cause."""
+
+
+class StoreError(Exception):
+    """The database failed in the middle of the work. What was stored before is safe."""
+
+
+class ClusterAway(InputError):
+    """The Ray cluster cannot be reached, or has no worker yet. `serve` tries again."""
 
 
 class SettingError(InputError):

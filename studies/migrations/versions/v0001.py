@@ -90,6 +90,5 @@ def upgrade() -> None:
         sa.Column("search", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("point", sa.JSON(), nullable=False),
-        sa.Column("replicate", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("search", "number"),
     )

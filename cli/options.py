@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+import click
+
+db_option = click.option(
+    "--db",
+    metavar="PATH|URL",
+    help="SQLite file or postgresql:// URL.  [default: BANDSWEEP_DB, else bandsweep.db]",
+)
+set_option = click.option(
+    "--set",
+    "overrides",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Pin a setting or a study key. May be repeated.",
+)
+ray_option = click.option(
+    "--ray", metavar="ADDRESS", help="Use this Ray cluster instead of starting one here."
+)
+parallel_option = click.option(
+    "--parallel",
+    type=click.IntRange(1, 10_000),
+    metavar="N",
+    help="Runs at a time.  [default: as many as fit]",
+)

@@ -1,0 +1,129 @@
+"""A study's progress and problems, in words and as a live bar."""
+
+import os
+import textwrap
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from rich.console import Console
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+
+from ..studies import records
+from ..studies.database import Database
+from ..studies.progress import Progress, duration, progress
+from ..studies.records import UNFINISHED, StudyRecord
+from ..studies.space import label
+
+if TYPE_CHECKING:
+    from ..studies.study import Study
+
+_MAX_ERRORS = 10
+
+
+def run_with_progress(
+    study: "Study", db: str | os.PathLike[str] | None, ray: str | None, parallel: int | None
+) -> tuple[StudyRecord, int]:
+    """The study as it then stands, and how many runs were trained."""
+    from ..search.driver import run_study
+
+    database = Database(db, create=True)
+    with _live_progress(database, study.name) as on_tick:
+        trained = run_study(study, database, ray_address=ray, parallel=parallel, on_tick=on_tick)
+    return records.load(database, study.name), trained
+
+
+@contextmanager
+def _live_progress(db: Database, name: str) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal; elsewhere a line now and then."""
+    console = Console(stderr=True, markup=False, highlight=False)
+    text = TextColumn("{task.description}", markup=False)
+    bar = Bar(
+        *(BarColumn(20), TimeElapsedColumn(), text),
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        disable=not console.is_terminal,
+    )
+    task = bar.add_task("starting", total=None)
+    due, shown, first = 0.0, -1, time.monotonic()
+
+    def refresh() -> None:
+        nonlocal due, shown
+        if (start := time.monotonic()) < due:
+            return
+        with suppress(sa.exc.OperationalError):  # the driver waits out an outage
+            now = progress(records.load(db, name))
+            bar.update(task, description=_counts(now), completed=now.finished, total=now.total)
+            if not console.is_terminal and now.finished != shown:
+                console.print(f"{name}: {_counts(now)}", soft_wrap=True)
+            shown = now.finished
+        pause = 0 if console.is_terminal else min(5 + (start - first) / 10, 60)
+        due = start + max(pause, 50 * (time.monotonic() - start))  # a large study reads slowly
+
+    with bar:
+        yield refresh
+
+
+def summary(study: StudyRecord) -> str:
+    if not study.rows:
+        return f"{study.name}: {study.state}, no runs yet"
+    return f"{study.name}: {study.state}, {_counts(progress(study))}"
+
+
+def row_lines(study: StudyRecord) -> list[str]:
+    width = max((len(row.title) for row in study.rows), default=0)
+    lines = []
+    for row in study.rows:
+        searched, confirmed = (
+            sum(run.state not in UNFINISHED for run in runs) for runs in (row.search, row.confirm)
+        )
+        planned = len(row.search) if row.settled else row.search_runs
+        search = f"search {searched}/{planned}" if row.space else "no search"
+        winner = ", ".join(f"{key}={label(value)}" for key, value in (row.winner or {}).items())
+        line = f"  {row.title:{width}}  {search:14}  confirm {confirmed}/{row.seeds}  {winner}"
+        lines.append(line.rstrip())
+    return lines
+
+
+def problems(study: StudyRecord) -> list[str]:
+    """Why it stopped, and each distinct error once."""
+    found = [f"Stopped: {study.error}"] if study.error else []
+    groups = list(progress(study).failures.values())
+    titles = {run.id: row.title for row in study.rows for run in row.runs + row.timing}
+    for runs in groups[:_MAX_ERRORS]:
+        run = runs[0]
+        values = [f"{key}={label(value)}" for key, value in run.point.items()]
+        which = ", ".join([titles[run.id], run.phase, *values, f"seed {run.seed}"])
+        head = "1 run failed" if len(runs) == 1 else f"{len(runs)} runs failed like this one"
+        found.append(f"{head} ({run.id}: {which}):\n{textwrap.indent(run.error or '', '    ')}")
+    if len(groups) > _MAX_ERRORS:
+        found.append(f"{len(groups) - _MAX_ERRORS} more kinds of error are on the dashboard.")
+    return found
+
+
+def weights_note(study: StudyRecord) -> str:
+    runs = {run.id: run for row in study.rows for run in row.confirm if run.state == "done"}
+    kept = [run.provenance for run in runs.values() if "weights" in run.provenance]
+    places = sorted({f"{Path(each['weights']).parent} on {each['host']}" for each in kept})
+    note = (
+        f"The weights of {len(kept)} runs are in {', '.join(places)}, as <run_id>.pt."
+        if kept
+        else ""
+    )
+    if missing := len(runs) - len(kept):
+        note += f" {missing} runs were trained before keep_weights was set, and have none."
+    return note.strip()
+
+
+def _counts(now: Progress) -> str:
+    states = ("running", "pruned", "diverged", "failed")
+    parts = [f"{now.finished}/{now.total} runs"]
+    parts += [f"{now.states[state]} {state}" for state in states if now.states[state]]
+    if now.seconds_left:
+        parts.append(f"about {duration(now.seconds_left)} left")
+    return ", ".join(parts)

@@ -1,0 +1,122 @@
+"""The commands that train, and `status`."""
+
+import os
+import shlex
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from .options import db_option, parallel_option, ray_option, set_option
+
+if TYPE_CHECKING:
+    from ..studies.source import Source
+
+
+@click.command()
+@click.argument("study")
+@set_option
+@db_option
+@ray_option
+@parallel_option
+def run(
+    study: str, overrides: tuple[str, ...], db: str | None, ray: str | None, parallel: int | None
+) -> None:
+    """Run what is missing of STUDY, then print its results. The same command resumes."""
+    from ..studies import source
+
+    sys.exit(run_source(source.read(study, overrides), db, ray, parallel))
+
+
+def run_source(source: "Source", db: str | None, ray: str | None, parallel: int | None) -> int:
+    from ..studies.database import Database
+    from ..studies.study import load
+    from .progress import problems, run_with_progress, summary, weights_note
+
+    study = load(source)
+    record, trained = run_with_progress(study, db, ray, parallel)
+    from ..dashboards.render import render  # pandas must not delay the first run
+
+    lead = f"Trained {trained} run{'s' * (trained != 1)}." if trained else "Nothing to train."
+    click.echo(f"{lead} {summary(record)}", err=True)
+    for text in problems(record):
+        click.echo(text, err=True)
+    if any(run.state in ("done", "diverged") for row in record.rows for run in row.runs):
+        click.echo(render([record], "results", "text").rstrip("\n"))
+        if study.options.keep_weights:
+            click.echo(weights_note(record), err=True)
+        click.echo(_next_steps(study.name, db and str(Database(db))), err=True)
+    return 0 if record.state == "done" else 1
+
+
+def _next_steps(name: str, db: str | None) -> str:
+    name, where = shlex.quote(name), f" --db {shlex.quote(db)}" if db else ""
+    # `make quickstart` runs it from a virtual environment that is not on the PATH.
+    program = (
+        "bandsweep"
+        if shutil.which("bandsweep") or not sys.argv[0].endswith("bandsweep")
+        else shlex.quote(os.path.relpath(sys.argv[0]))
+    )
+    commands = [
+        f"table {name} hyperparameters{where}",
+        f"table {name} results --format latex{where}",
+        f"report {name} -o report{where}",
+        f"dashboard{where}",
+        "new my-study.yaml",
+    ]
+    return "\nNext:" + "".join(f"\n  {program} {command}" for command in commands)
+
+
+@click.command()
+@click.argument("name", required=False)
+@db_option
+def status(name: str | None, db: str | None) -> None:
+    """Show progress, time left and failed runs, of one study or of all."""
+    from ..studies import records
+    from ..studies.database import Database
+    from .progress import problems, row_lines, summary
+
+    database = Database(db)
+    studies = [
+        records.load(database, n) for n in ([name] if name else records.study_names(database))
+    ]
+    if not studies:
+        click.echo(f"There are no studies in {database}.")
+    for study in studies:
+        click.echo(summary(study))
+        for line in (row_lines(study) if name else []) + problems(study):
+            click.echo(line)
+
+
+@click.command()
+@set_option
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
+@click.option(
+    "--split",
+    type=click.Choice(["test", "validation"]),
+    default="test",
+    show_default=True,
+    help="Score as a confirming run does, or as a search run does.",
+)
+def train(overrides: tuple[str, ...], seed: int, split: str) -> None:
+    """Train one run here, with no Ray and no database. The last line is its score."""
+    from ..search.job import error_text
+    from ..search.single import single_run
+    from ..trainers.errors import InputError
+
+    metric, epochs = single_run(overrides, seed, split)
+    try:
+        for epoch, metrics in enumerate(epochs, 1):
+            numbers = (
+                f"{k} {'nan' if v is None else format(v, '.4g')}" for k, v in metrics.items()
+            )
+            click.echo(f"epoch {epoch}: {', '.join(numbers)}", err=True)
+    except InputError:
+        raise
+    except Exception as error:
+        click.echo(error_text(error), err=True)
+        sys.exit(1)
+    score = metrics[metric]
+    click.echo(f"{split} {metric}:" if score is not None else "The run diverged.", err=True)
+    click.echo("nan" if score is None else score)

@@ -1,0 +1,64 @@
+"""The commands for writing a study and seeing what it will cost."""
+
+from pathlib import Path
+
+import click
+
+from ..trainers.errors import InputError
+from .options import db_option, parallel_option, set_option
+
+
+@click.command()
+@click.argument("study")
+@set_option
+@db_option
+@parallel_option
+@click.option("--no-timing", is_flag=True, help="Count the runs only.")
+def plan(
+    study: str, overrides: tuple[str, ...], db: str | None, parallel: int | None, no_timing: bool
+) -> None:
+    """Check STUDY and its data; show its rows, runs and time. Changes nothing."""
+    from ..search.estimate import Estimate
+    from ..studies import source
+    from ..studies.progress import duration
+    from ..studies.study import load
+    from .describe import rows_text
+
+    estimate = Estimate(load(source.read(study, overrides)), db)
+    click.echo(rows_text(estimate))
+    stored, missing = estimate.stored, estimate.missing
+    click.echo(f"\nRuns: {stored + missing} needed, {stored} stored, {missing} to train")
+    if missing and not no_timing:
+        click.echo("Checking the data and timing a few steps…", err=True)
+        seconds, slots = estimate.seconds(parallel)
+        if seconds is None:
+            click.echo("Time: unknown until your trainer has finished a run")
+        else:
+            click.echo(f"Time: about {duration(seconds)} on this machine, {slots} at a time")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--from", "origin", metavar="STUDY", help="Start from this study.")
+def new(file: Path, origin: str | None) -> None:
+    """Write a commented study file to edit."""
+    from ..studies import source
+
+    text = source.renamed(origin, file.stem)
+    try:
+        with file.open("x", encoding="utf-8") as opened:
+            opened.write(text)
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    click.echo(f"Wrote {file}. Edit it, then check it with `bandsweep plan`.", err=True)
+
+
+@click.command()
+def catalog() -> None:
+    """List the built-in studies."""
+    from ..studies import source
+
+    studies = source.catalog()
+    width = max(map(len, studies))
+    for name, about in studies.items():
+        click.echo(f"{name:{width}}  {about}")

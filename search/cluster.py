@@ -1,0 +1,143 @@
+"""Starting a private Ray, or joining one."""
+
+import logging
+import os
+import secrets
+import shutil
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ..studies.leases import machine
+from ..studies.run import digest
+from ..trainers.errors import ClusterAway, InputError
+
+# Ray reads several of these when it is imported.
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the working folder
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a run that was given no GPU sees none
+    "BANDSWEEP_DB": None,  # workers never touch the database, and it may hold a password
+    "BANDSWEEP_DASHBOARD_PASSWORD": None,
+}
+_QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_PRIVATE_TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives it
+
+
+def nodes() -> list[dict[str, float]]:
+    import ray
+
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def workers_precision(gpus: float) -> str:
+    """What `precision: auto` means on a node that would be given a run."""
+    import ray
+
+    def ask() -> str:
+        from ..trainers.device import best_precision
+
+        return best_precision()
+
+    return ray.get(ray.remote(ask).options(num_cpus=0.01, num_gpus=0.01 if gpus else 0).remote())
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Path]:
+    """Connect to Ray, and give a scratch folder. A caller's own `ray.init` is used as it is."""
+    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
+    private["RAY_AUTH_TOKEN"] = _PRIVATE_TOKEN
+    is_private = not address and not _is_initialised()
+    with environment(_ALWAYS | (private if is_private else {})), _scratch() as scratch:
+        import ray
+
+        if ray.is_initialized():
+            yield scratch
+            return
+        try:
+            _start_private(scratch) if not address else _join(address)
+            yield scratch
+        finally:
+            ray.shutdown()
+
+
+def _is_initialised() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def _start_private(scratch: Path) -> None:
+    import ray
+
+    # Unless this file is in its home, a Ray head asks three cloud metadata addresses where it is.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    real_home = {"HOME": str(Path.home())}
+    user_base = {"PYTHONUSERBASE": site.getuserbase()}  # else found through HOME
+    with environment({"HOME": str(scratch)} | user_base):
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            object_store_memory=100 * 2**20,
+            runtime_env={"env_vars": real_home},
+            _node_ip_address="127.0.0.1",
+            _temp_dir=str(scratch),
+            **_QUIET,
+        )
+
+
+def _join(address: str) -> None:
+    import ray
+
+    host, _, port = address.rpartition(":")
+    if address != "auto" and ("/" in address or not port.isdigit()):
+        raise InputError(f"--ray: got {address!r}; accepted: the head's HOST:PORT, or auto")
+    try:
+        if address != "auto":  # Ray itself would keep trying for minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        ray.init(address=address, **_QUIET)
+    except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+        cause = " ".join(str(error).split())[:400]
+        raise ClusterAway(f"cannot join the Ray cluster at {address}: {cause}") from None
+
+
+@contextmanager
+def environment(values: Mapping[str, str | None]) -> Iterator[None]:
+    """Set or, with None, unset environment variables for a while."""
+
+    def apply(values: Mapping[str, str | None]) -> None:
+        for key, value in values.items():
+            os.environ.pop(key, None) if value is None else os.environ.update({key: value})
+
+    before = {key: os.environ.get(key) for key in values}
+    apply(values)
+    try:
+        yield
+    finally:
+        apply(before)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """Short, as Ray's socket paths stop at 107 bytes. Those of killed drivers are removed."""
+    base = Path(tempfile.gettempdir())
+    if len(os.fsencode(base)) > 16:
+        base = Path("/tmp")
+    mark = digest(machine())  # containers may share the folder, but not their pids
+    for old in base.glob("bsw-*-*"):
+        with suppress(OSError, ValueError):
+            if (old / mark).exists() and not psutil.pid_exists(int(old.name.split("-")[1])):
+                shutil.rmtree(old)
+    with tempfile.TemporaryDirectory(
+        prefix=f"bsw-{os.getpid()}-", dir=base, ignore_cleanup_errors=True
+    ) as folder:
+        (Path(folder) / mark).touch()
+        yield Path(folder)

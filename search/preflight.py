@@ -1,0 +1,54 @@
+"""What is checked or made ready once, before Ray starts, rather than failing in every run."""
+
+import inspect
+
+from ..studies.space import canonical
+from ..studies.study import Study
+from ..trainers.data import open_source
+from ..trainers.data.public import Published
+from ..trainers.errors import InputError, SettingError
+from ..trainers.prepare import prepare
+from ..trainers.resolve import SWITCHES
+
+_MATTER = (*SWITCHES, "data_dir", "image_size", "weights", "width", "years", "stages", "train_size")
+
+
+def preflight(study: Study, *, download: bool = True) -> None:
+    if study.options.trainer:
+        _check_trainer(study, study.options.trainer)
+        return
+    seen = set()
+    for row in study.rows:
+        for settings in map(row.settings, row.probes()):
+            key = canonical({k: v for k, v in settings.items() if k in _MATTER or "." in k})
+            if key not in seen:
+                seen.add(key)
+                try:
+                    if download or not isinstance(
+                        open_source(settings, study.code).train, Published
+                    ):
+                        prepare(settings, study.code)
+                except SettingError as error:
+                    raise row.blame(error) from None
+
+
+def needs_precision(study: Study) -> bool:
+    """Whether some run leaves its precision to `auto`."""
+    return not study.options.trainer and any(
+        "auto" in row.space.get("precision", [row.fixed.get("precision", "auto")])  # type: ignore[operator]
+        for row in study.rows
+    )
+
+
+def local_precision(study: Study) -> str:
+    from ..trainers.device import best_precision
+
+    return best_precision()
+
+
+def _check_trainer(study: Study, trainer: str) -> None:
+    with study.entries["trainer"].blamed("trainer"):
+        try:
+            inspect.signature(study.code.load(trainer)).bind({}, seed=0, split="test")
+        except TypeError:
+            raise InputError(f"{trainer} must accept (settings, *, seed, split)") from None

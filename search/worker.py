@@ -1,0 +1,135 @@
+"""The Ray Tune trainable. A run trains in a thread, so the worker always answers the driver."""
+
+import os
+import pickle
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+from ray import tune
+
+from ..studies.run import Report
+from ..trainers.usercode import UserCode
+from .job import Job, epochs, error_text, provenance
+
+ANSWER_SECONDS = 0.5
+
+
+@dataclass
+class News(Report):
+    """A report with signs of life, for the watchdog."""
+
+    cpu_seconds: float = 0.0
+    resumed: bool = False
+
+
+class Worker(tune.Trainable):
+    """Its config is a pickled Job, which Tune cannot take apart, or None to stand by."""
+
+    def setup(self, config: dict[str, Any], code: UserCode, threads: int) -> None:  # type: ignore[override]
+        self._code = code
+        self._training: _Training | None = None
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+        if "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(threads)
+        with suppress(OSError):  # another machine may not have the study's folder
+            os.chdir(code.root)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.cleanup()
+        job = new_config["job"]
+        self._training = job and _Training(pickle.loads(job), self._code)
+        return True
+
+    def step(self) -> dict[str, Any]:
+        if self._training is None:
+            time.sleep(0.05)
+            return {}
+        return {"news": self._training.news()}
+
+    def cleanup(self) -> None:
+        if self._training:
+            self._training.abandon()
+
+
+class _Training:
+    def __init__(self, job: Job, code: UserCode) -> None:
+        if job.files:
+            parent = Path(os.environ.get("BANDSWEEP_FILES") or job.files.parent).expanduser()
+            job = replace(job, files=parent / job.files.name)
+        self._job, self._code = job, code
+        self._news = News()
+        self._resumed = bool(job.checkpoint and job.checkpoint.exists())
+        self._changed = threading.Condition()
+        self._is_held = self._is_abandoned = False
+        self._seconds: float | None = None
+        self._started = time.monotonic()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def news(self) -> News:
+        with self._changed:
+            if self._is_held and not self._news.epochs:  # the driver saw the epoch and goes on
+                self._is_held = False
+                self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: self._is_held or self._news.state != "running", ANSWER_SECONDS
+            )
+            news, self._news = self._news, News()
+        news.seconds = self._seconds or time.monotonic() - self._started
+        if news.state == "running":
+            news.cpu_seconds, news.resumed = _cpu_seconds(), self._resumed
+        return news
+
+    def abandon(self) -> None:
+        with self._changed:
+            self._is_abandoned, was_held = True, self._is_held
+            self._changed.notify_all()
+        if was_held:  # it was pruned: let its clean-up end before the next run begins
+            self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            state, error = self._train(), None
+        except BaseException as raised:  # sys.exit() in a user's trainer included
+            state, error = "failed", error_text(raised)
+        if state != "failed" and self._job.checkpoint and (state != "pruned" or self._job.prunable):
+            self._job.checkpoint.unlink(missing_ok=True)
+        with self._changed:
+            self._seconds = time.monotonic() - self._started
+            self._news.state, self._news.error = state, error
+            self._changed.notify_all()
+
+    def _train(self) -> str:
+        origin = provenance(self._job)
+        with self._changed:
+            self._news.provenance = origin
+            self._started = time.monotonic()  # importing torch is no part of the run
+        with closing(epochs(self._job, self._code)) as records:
+            for metrics in records:
+                has_score = metrics[self._job.run.metric] is not None
+                with self._changed:
+                    self._news.epochs.append(metrics)
+                    if self._job.prunable and has_score:
+                        self._is_held = True
+                        self._changed.notify_all()
+                        self._changed.wait_for(lambda: self._is_abandoned or not self._is_held)
+                    if self._is_abandoned:
+                        return "pruned"
+        return "done" if has_score else "diverged"
+
+
+def _cpu_seconds() -> float:
+    """Of this worker and of those it started, such as data loaders."""
+    total = 0.0
+    me = psutil.Process()
+    for process in (me, *me.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total

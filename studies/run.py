@@ -1,0 +1,48 @@
+"""A run, identified by its content."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .space import canonical
+
+Metrics = dict[str, float | None]  # of one epoch; None stands for a value that is not finite
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training. `split` is validation or test; a timing compares steps with `reference`."""
+
+    id: str
+    settings: dict[str, Any]
+    content: dict[str, Any]  # what the result depends on, beside the seed and the split
+    seed: int
+    split: str
+    metric: str
+    reference: dict[str, Any] | None = None
+
+
+@dataclass
+class Report:
+    """What happened in a run since the last report."""
+
+    epochs: list[Metrics] = field(default_factory=list)
+    state: str = "running"
+    seconds: float = 0.0  # since the run started on this worker
+    error: str | None = None
+    provenance: dict[str, Any] | None = None
+
+
+def timing_run(run: Run, reference: Run) -> Run:
+    return replace(
+        run,
+        id=digest([run.content, reference.content, "timing"]),
+        split="timing",
+        metric="ttm",
+        reference=reference.settings,
+    )
+
+
+def digest(content: object) -> str:
+    # The letter in front keeps a spreadsheet from reading an id such as 12e45 as a number.
+    return "r" + hashlib.sha256(canonical(content).encode()).hexdigest()[:23]

@@ -1,0 +1,61 @@
+"""Drives the real planner and store with an invented objective: no Ray, and no training."""
+
+import math
+from collections import deque
+from pathlib import Path
+
+from bandsweep.search.mirror import Mirror
+from bandsweep.search.planner import Planner
+from bandsweep.studies import leases, records, store
+from bandsweep.studies.database import Database
+from bandsweep.studies.run import Report
+from bandsweep.studies.source import Source
+from bandsweep.studies.study import load
+
+
+def study_of(text, folder=".", overrides=()):
+    folder = str(Path(folder).absolute())
+    return load(Source(text, "study.yaml", folder, list(overrides), folder))
+
+
+def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirror=True):
+    """`objective(settings, seed, split)` gives each epoch's score, or raises.
+
+    Returns the study's record. With `stop_after`, it is interrupted once so many runs are over.
+    """
+    db = db if isinstance(db, Database) else Database(db, create=True)
+    study = study_of(text, folder or (db.file.parent if db.file else "."))
+    driver = leases.new_driver()
+    leases.renew(db, driver)
+    store.take_study(db, study.name, study.source, driver)
+    planner = Planner(study.with_precision("float32"), db)
+    planner.start(driver)
+    live = deque()
+    while not (planner.finished or planner.give_up or planner.trained == stop_after):
+        while len(live) < slots and (claimed := planner.next_run(slots)):
+            live.append(claimed)
+        _play(planner, *live.popleft(), objective)
+    if planner.finished or planner.give_up:
+        store.update_study(db, study.name, driver, state=planner.state, error=planner.give_up)
+    planner.requeue_live()
+    if mirror:
+        Mirror(planner).sync()
+    leases.release(db, driver)
+    return records.load(db, study.name)
+
+
+def _play(planner, run, prunable, objective):
+    origin = {"host": "simulated", "device": "simulated", "versions": {}}
+    report = Report(state="done", seconds=1.0, provenance=origin)
+    try:
+        scores = [1.0] if run.split == "timing" else objective(run.settings, run.seed, run.split)
+        for score in scores:
+            report.epochs.append({run.metric: score if math.isfinite(score) else None})
+            if not math.isfinite(score):
+                report.state = "diverged"
+                break
+            if prunable and planner.report(run.id, Report([report.epochs.pop()])):
+                return
+    except Exception as error:
+        report.state, report.error = "failed", f"{type(error).__name__}: {error}"
+    planner.report(run.id, report)
