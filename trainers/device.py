@@ -1,6 +1,8 @@
 """The device that this process trains on."""
 
+import ctypes
 import platform
+from functools import cache
 
 import torch
 
@@ -21,3 +23,18 @@ def device_name() -> str:
     if device().type == "cuda":
         return torch.cuda.get_device_name()
     return f"CPU ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's activations to the kernel, only to fault them in anew.
+
+    The process then stays at the size of its largest step.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(top_pad, 2**26)  # the size of a thread's heap, which is otherwise dropped whole
+        for size in (2**25, 2**28):  # older versions refuse the larger one
+            mallopt(mmap_threshold, size)

@@ -3,13 +3,14 @@
 import math
 import random
 from collections.abc import Iterable
+from threading import RLock
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .device import best_precision, device
+from .device import best_precision, device, keep_freed_memory
 from .models import build_model
 from .schedule import learning_rate
 from .tables import Settings, detects
@@ -23,6 +24,9 @@ _COMPILER = {
     "recompile_limit": 2**20,
     "accumulated_recompile_limit": 2**20,
 }
+
+# The global generators serve one run at a time, should a stopped run's thread still be at work.
+_GENERATORS = RLock()
 
 
 def reseed(seed: int, epoch: int) -> np.random.Generator:
@@ -43,11 +47,14 @@ class Learner:
         self.settings, self.task, self.seed, self.device = settings, task, seed, device()
         precision = best_precision() if settings["precision"] == "auto" else settings["precision"]
         self.dtype: torch.dtype = getattr(torch, precision)
+        if self.device.type == "cpu":
+            keep_freed_memory()
         # Tuning pays when shapes repeat, which a detector's do not.
         torch.backends.cudnn.benchmark = not detects(settings)
 
-        reseed(seed, 0)
-        self.model = build_model(settings, task.classes, code).to(self.device)
+        with _GENERATORS:
+            reseed(seed, 0)
+            self.model = build_model(settings, task.classes, code).to(self.device)
         if settings["channels_last"]:
             for module in self.model.modules():
                 if isinstance(module, nn.Conv2d):
@@ -65,7 +72,7 @@ class Learner:
         """Return the loss as a tensor: reading it would make the host wait for the device."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate
-        with self.autocast():
+        with _GENERATORS, self.autocast():
             # An epoch's short last batch is not worth a compilation of its own.
             if self._compiled and len(batch[0]) == self.settings["batch_size"]:
                 with torch._dynamo.config.patch(_COMPILER):
@@ -84,14 +91,16 @@ class Learner:
         steps = math.ceil(feed.count / self.settings["batch_size"])
         total = torch.zeros((), device=self.device)
         self.model.train()
-        for done, batch in enumerate(feed.training(reseed(self.seed, epoch)), (epoch - 1) * steps):
-            loss = self.step(batch, learning_rate(self.settings, done, steps))
-            total.add_(loss, alpha=len(batch[0]) / feed.count)
+        with _GENERATORS:
+            batches: Iterable[Batch] = feed.training(reseed(self.seed, epoch))
+            for done, batch in enumerate(batches, (epoch - 1) * steps):
+                loss = self.step(batch, learning_rate(self.settings, done, steps))
+                total.add_(loss, alpha=len(batch[0]) / feed.count)
         return total.item()
 
     def score(self, batches: Iterable[Batch]) -> dict[str, float]:
         self.model.eval()
-        with torch.no_grad(), self.autocast():
+        with _GENERATORS, torch.no_grad(), self.autocast():
             return self.task.score(self.model, batches)
 
     def parts(self) -> dict[str, Any]:

@@ -30,6 +30,13 @@ def _bands(value: Any) -> list[str]:
     return sorted(distinct(several(choice(_BANDS)))(value), key=_BANDS.index)
 
 
+def _block_size(value: Any) -> int:
+    size: int = whole(1)(value)
+    if size % 2 == 0:
+        raise ValueError("an odd number")
+    return size
+
+
 def _weights(value: Any) -> str:
     if str(value).lower() in ("none", "imagenet"):
         return str(value).lower()
@@ -61,7 +68,7 @@ _READERS: dict[str, Reader] = {
     "bands": _bands,
     "wavelet": check_wavelet,
     "levels": whole(1, MAX_LEVELS),
-    "block_size": whole(1),
+    "block_size": _block_size,
     "recipe": choice(RECIPES),
     "epochs": whole(1),
     "batch_size": whole(1),

@@ -65,7 +65,8 @@ class Detection:
         return torch.stack(list(model(inputs, targets).values())).sum()
 
     def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
-        detections, truths, finite = [], [], []
+        detections, truths = [], []
+        finite: list[Tensor] = []
 
         # The detector filters out boxes that are NaN, which would pass for a score of 0.
         def watch(module: nn.Module, inputs: Any, outputs: Any) -> None:

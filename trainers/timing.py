@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, islice
-from statistics import median
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -73,7 +73,7 @@ def _batches(learner: Learner) -> Iterator[Batch]:
 
 
 def _seconds(work: Callable[[], object], clock: Callable[[], float]) -> float:
-    wait = torch.cuda.synchronize if device().type == "cuda" else lambda: None
+    wait = torch.get_device_module(device()).synchronize
     wait()
     start = clock()
     work()
@@ -108,7 +108,9 @@ def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float
     for number in _rounds(0.8, least=7):
         times = {side: per_image(side) for side in (number % 2, 1 - number % 2)}
         ratios.append(times[0] / times[1])
-    return median(ratios)
+    # Not the median: a layer's cost varies with the mask that it draws, and all masks count.
+    outliers = len(ratios) // 7
+    return fmean(sorted(ratios)[outliers:-outliers])
 
 
 def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:
@@ -123,7 +125,7 @@ def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:
             learner.step(batch, _RATE)
 
     def score_some() -> None:
-        batches = list(islice(learner.task.feed.scoring(), 2))
+        batches: list[Batch] = list(islice(learner.task.feed.scoring(), 2))
         sizes.append(sum(len(batch[0]) for batch in batches))
         # A few photographs may hold nothing to score against; only the time matters here.
         with suppress(InputError):

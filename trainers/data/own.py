@@ -58,7 +58,8 @@ class Items(Part):
     def __init__(self, name: str, make: Callable[[], Any], stamp: str | None) -> None:
         self.name, self._make, self._lock = name, make, Lock()
         facts = once_json(f"own/{stamp}.json", self._survey) if stamp else self._survey()
-        self.fingerprint, self._labels = facts
+        self.fingerprint = facts[0]
+        self._labels: list[Label] = facts[1]
 
     @cached_property
     def _items(self) -> Any:

@@ -6,7 +6,6 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import get_weight
 
@@ -68,6 +67,8 @@ def _read(path: Path) -> State:
     expected = f"{path}: expected a state_dict saved by torch.save or as .safetensors"
     try:
         if path.suffix == ".safetensors":
+            from safetensors.torch import load_file
+
             return load_file(path)
         state = torch.load(path, map_location="cpu", weights_only=True)  # runs no code
     except Exception as error:
