@@ -1,0 +1,102 @@
+"""The numbers behind every table and figure, with the settings kept apart from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Any
+
+import pandas as pd
+
+from ..studies.records import UNFINISHED
+from ..studies.space import canonical
+from .entries import Entry, grouped
+from .statistics import compare
+
+VARIED = {"positions": ("stages", "placement"), "bands": ("bands",)}
+
+Result = dict[Any, Any]  # a line of `statistics.compare`
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one setting of a row did, on one split."""
+
+    settings: dict[str, Any]
+    split: str
+    seeds: list[float]
+    diverged: int
+    chosen: bool
+
+    @property
+    def mean(self) -> float | None:
+        return fmean(self.seeds) if self.seeds else None
+
+    @property
+    def std(self) -> float | None:
+        return stdev(self.seeds) if len(self.seeds) > 1 else None
+
+
+def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
+    rows = pd.DataFrame(
+        [(e.comparison, e.row.is_reference) for e in entries],
+        columns=["comparison", "is_reference"],
+    )
+    runs = pd.DataFrame(
+        [(i, r.seed, r.state, r.score) for i, e in enumerate(entries) for r in e.row.confirm],
+        columns=["row", "seed", "state", "score"],
+    )
+    found = compare(rows, runs.astype({"row": int, "seed": int}))
+    return dict(zip(entries, found.to_dict("records"), strict=True))
+
+
+def searched(entry: Entry) -> list[Score]:
+    """The tried settings on validation, best first."""
+    winner = canonical(entry.row.winner)
+    return [
+        Score(
+            entry.settings_at(each.point),
+            "validation",
+            each.scores,
+            each.diverged,
+            canonical(each.point) == winner,
+        )
+        for each in entry.standings
+    ]
+
+
+def confirmed(entry: Entry) -> Score:
+    """Never `chosen`: nothing is chosen on the test set."""
+    runs = entry.row.confirm
+    seeds = [run.score for run in runs if run.score is not None]
+    return Score(entry.settings, "test", seeds, sum(r.state == "diverged" for r in runs), False)
+
+
+def spent(entry: Entry) -> int:
+    return sum(run.state not in UNFINISHED for run in entry.row.search)
+
+
+def best_by(entry: Entry, keys: Sequence[str]) -> list[Score]:
+    """For each tried value of `keys`, the setting that the search ranks best, in listed order."""
+    tried = [score for score in searched(entry) if any(key in score.settings for key in keys)]
+    groups = grouped(tried, lambda score: canonical([score.settings.get(key) for key in keys]))
+    return sorted(
+        (max(group, key=lambda score: score.chosen) for group in groups.values()),
+        key=lambda score: [order(entry, key, score.settings.get(key)) for key in keys],
+    )
+
+
+def varied(entry: Entry, keys: Sequence[str]) -> list[Score]:
+    """Validation scores if the row searches any of `keys`; its test score if it fixes them."""
+    row = entry.row
+    if not any(key in row.space for key in keys):
+        return [confirmed(entry)] if any(key in entry.settings for key in keys) else []
+    also_ablated = any(key in row.ablate for key in keys)
+    return best_by(entry, keys) + [confirmed(entry)] * also_ablated
+
+
+def order(entry: Entry, key: str, value: Any) -> float:
+    """Sorts numbers by size and other choices as the study file lists them."""
+    if isinstance(value, int | float):
+        return value
+    choices = entry.row.space.get(key)
+    return choices.index(value) if isinstance(choices, list) and value in choices else 0
