@@ -13,22 +13,26 @@ from torch import Tensor
 from .dct import dct
 from .maps import as_planes, no_autocast, packed, pieces
 
-
 _PIECE_ELEMENTS = 1 << 18
 
 
 def _quantile(magnitudes: Tensor, eta: float) -> Tensor:
     """`torch.quantile` of each float32 map, many times faster and for any size."""
     rows = magnitudes.flatten(2)
-    # NumPy's sort is vectorised, and torch's on a CPU is not.
-    rows = torch.from_numpy(np.sort(rows.numpy())) if rows.is_cpu else rows.sort().values
-    rank = float(np.float32(eta) * np.float32(rows.shape[2] - 1))
+    if rows.is_cpu:
+        # NumPy's sort is vectorised, unlike torch's. It is fastest on integers, and the bits of
+        # non-negative floats are in the floats' own order.
+        rows = torch.from_numpy(np.sort(rows.numpy().view(np.int32)).view(np.float32))
+    else:
+        rows = rows.sort().values
+    # Unlike torch.quantile, keep eta unrounded: in float32, 0.2 × 15 falls just past rank 3.
+    rank = eta * (rows.shape[2] - 1)
     below, above = math.floor(rank), math.ceil(rank)
     return torch.lerp(rows[..., below], rows[..., above], rank - below)[..., None, None]
 
 
 def _survivors(like: Tensor, p: float) -> Tensor:
-    """Zeros with probability `p`, else ones. 16 bits each, for a quarter of the generator's work."""
+    """Zeros with probability `p`, else ones. 16 bits each quarter the generator's work."""
     count = like.numel()
     words = torch.empty(-(-count // 4), dtype=torch.int64, device=like.device)
     draws = words.random_(-(2**63), None).view(torch.int16)[:count].view(like.shape)

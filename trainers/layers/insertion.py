@@ -2,9 +2,11 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, SupportsIndex, TypeVar, cast
 
 from torch import Tensor, nn
+from torch.nn.modules.lazy import LazyModuleMixin
 
 from .wavelet_gain import WaveletGain2d
 
@@ -14,13 +16,32 @@ _CONVOLUTIONS = (nn.Conv2d, nn.ConvTranspose2d, WaveletGain2d)
 _PLACEMENTS = ("after_conv", "before_conv")
 
 
-# The hooks find the layers through their argument, so a copied model runs its own.
-def _run_before(conv: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    return conv.get_submodule("before_conv")(args[0]), *args[1:]
+class _WithLayers(nn.Module):
+    """Mixed into a convolution's class, to run the layers that are its children.
+
+    Forward hooks would be simpler, but torch.compile does not notice new ones: the graph of a
+    plain model would be reused for the same model with layers, and silently skip them.
+    """
+
+    def forward(self, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if hasattr(self, "before_conv"):
+            x = self.get_submodule("before_conv")(x)
+        y = super().forward(x, *args, **kwargs)
+        return self.get_submodule("after_conv")(y) if hasattr(self, "after_conv") else y
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        # The mixed class cannot be imported by name, so a copy or a pickle mixes it again.
+        return _blank, (type(self).__bases__[1],), self.__getstate__()  # type: ignore[no-untyped-call]
 
 
-def _run_after(conv: nn.Module, args: tuple[Any, ...], output: Tensor) -> Any:
-    return conv.get_submodule("after_conv")(output)
+@cache
+def _with_layers(kind: type) -> type[nn.Module]:
+    # It keeps the name and the module, by which initialisers and torch.fx know a convolution.
+    return type(kind.__name__, (_WithLayers, kind), {"__module__": kind.__module__})
+
+
+def _blank(kind: type) -> nn.Module:
+    return object.__new__(_with_layers(kind))
 
 
 def _convolutions(module: nn.Module) -> Iterator[nn.Module]:
@@ -54,6 +75,8 @@ def _find(model: nn.Module, name: str) -> list[nn.Module]:
 
 
 def _build(layer: Callable[[], nn.Module] | nn.Module, conv: nn.Module) -> nn.Module:
+    if isinstance(conv, LazyModuleMixin):  # its first call replaces its class
+        raise ValueError("model has lazy convolutions: call it once before inserting layers")
     built = copy.deepcopy(layer) if isinstance(layer, nn.Module) else layer()
     if not isinstance(built, nn.Module):
         raise ValueError(f"layer must return a torch.nn.Module, not {built!r}")
@@ -84,11 +107,9 @@ def insert(
     convolutions = dict.fromkeys(conv for name in listed for conv in _find(model, name))
     layers = [_build(layer, conv) for conv in convolutions]
     for conv, built in zip(convolutions, layers, strict=True):
+        if not isinstance(conv, _WithLayers):
+            conv.__class__ = _with_layers(cast(type, type(conv)))
         if not hasattr(conv, placement):
             conv.add_module(placement, nn.Sequential())
-            if placement == "before_conv":
-                conv.register_forward_pre_hook(_run_before)
-            else:
-                conv.register_forward_hook(_run_after)
         getattr(conv, placement).append(built).train(conv.training)
     return model

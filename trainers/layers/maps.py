@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-_VECTOR = 16  # floats in the widest CPU register
+_LEAST_MAPS = 32  # pieces are multiples of this, which fills a CPU's vector registers
 
 
 def no_autocast(x: Tensor) -> torch.autocast:
@@ -42,7 +42,7 @@ def pieces(elements: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
         yield tensors
         return
     batch, channels, height, width = first.shape
-    maps = max(_VECTOR, elements // (height * width) // _VECTOR * _VECTOR)
+    maps = max(1, elements // (height * width * _LEAST_MAPS)) * _LEAST_MAPS
     samples = max(1, maps // channels)
     for i in range(0, batch, samples):
         for j in range(0, channels, maps):

@@ -63,7 +63,7 @@ def compute(
             if x.is_contiguous():  # they are vectorised over channels, so make every map one
                 planes, out = planes.view(1, -1, height, width), out.view(1, -1, height, width)
             for piece, target in pieces(_PIECE_ELEMENTS, planes, out):
-                target.copy_(filter_bands(packed(piece.to(dtype)), factors, transform))
+                filter_bands(packed(piece.to(dtype)), factors, transform, target)
     return y
 
 

@@ -10,9 +10,6 @@ from .checks import check_count, check_maps
 from .dtcwt import axis_matrices
 from .maps import layout_of
 
-# Each real band holds two orientations: (highpass along H, highpass along W, first, second).
-_BANDS = ((1, 0, 0, 5), (1, 1, 1, 4), (0, 1, 2, 3))
-
 
 def _convolve(x: Tensor, weight: Tensor) -> Tensor:
     """A zero-padded convolution that keeps the size, for even kernels too."""
@@ -36,6 +33,29 @@ def _quad_weight(first: Tensor, second: Tensor) -> Tensor:
         [-half_re, half_im, mean_im, mean_re],
     ]
     return torch.stack([torch.stack(row, 2) for row in rows], 1).flatten(2, 3).flatten(0, 1)
+
+
+def _mix_details(x: Tensor, gains: Tensor, along_h: Tensor, along_w: Tensor) -> Tensor:
+    """One scale's bandpass coefficients of `x`, mixed by `gains` and taken back to pixels."""
+    # With even rows before odd ones, each corner of the quads comes out as a block of its own.
+    (to_h, from_h), (to_w, from_w) = (
+        torch.cat([matrices[:, :, ::2], matrices[:, :, 1::2]], dim=2)
+        for matrices in (along_h, along_w)
+    )
+    rows, columns = to_h.shape[1] // 2, to_w.shape[1] // 2
+    filtered = [x @ matrix.T for matrix in to_w]
+
+    def band(high_h: int, high_w: int, first: int, second: int) -> Tensor:
+        blocks = (to_h[high_h] @ filtered[high_w]).unflatten(3, (2, -1)).unflatten(2, (2, -1))
+        quads = blocks.transpose(3, 4).flatten(1, 3)  # (N, 4C, rows, columns)
+        quads = _convolve(quads, _quad_weight(gains[first], gains[second]))
+        blocks = quads.unflatten(1, (-1, 2, 2)).transpose(3, 4)
+        mixed = blocks.reshape(*blocks.shape[:2], 2 * rows, 2 * columns)
+        return torch.matmul(from_h[high_h].T, mixed)
+
+    # Each real band holds two of the six orientations.
+    y: Tensor = band(1, 0, 0, 5) @ from_w[0] + (band(1, 1, 1, 4) + band(0, 1, 2, 3)) @ from_w[1]
+    return y
 
 
 class WaveletGain2d(nn.Module):
@@ -75,7 +95,7 @@ class WaveletGain2d(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         check_maps(x)
-        batch, channels, height, width = x.shape
+        _, channels, height, width = x.shape
         if channels != self.in_channels:
             raise ValueError(f"input must have {self.in_channels} channels, not {channels}")
         along_h = axis_matrices(x, height, self.scales)
@@ -83,14 +103,9 @@ class WaveletGain2d(nn.Module):
         maps = x.contiguous()
 
         (to_h, from_h), (to_w, from_w) = along_h[-1], along_w[-1]
-        y = from_h[0].T @ _convolve(to_h[0] @ maps @ to_w[0].T, self.lowpass) @ from_w[0]
-        for gains, (to_h, from_h), (to_w, from_w) in zip(
-            self.bandpass, along_h, along_w, strict=True
-        ):
-            for h, w, first, second in _BANDS:
-                quads = F.pixel_unshuffle(to_h[h] @ maps @ to_w[w].T, 2)
-                quads = _convolve(quads, _quad_weight(gains[first], gains[second]))
-                y = y + from_h[h].T @ F.pixel_shuffle(quads, 2) @ from_w[w]
+        y: Tensor = from_h[0].T @ _convolve(to_h[0] @ maps @ to_w[0].T, self.lowpass) @ from_w[0]
+        for gains, *matrices in zip(self.bandpass, along_h, along_w, strict=True):
+            y = y + _mix_details(maps, gains, *matrices)
         return y.to(x.dtype).contiguous(memory_format=layout_of(x))
 
     def extra_repr(self) -> str:
