@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlencode
 
-import optuna_dashboard
+import optuna_dashboard  # type: ignore[import-untyped]
 from bottle import abort, redirect, request, response
-from optuna_dashboard._importance import param_importance_cache
+from optuna_dashboard._importance import param_importance_cache  # type: ignore[import-untyped]
 
 from ..studies.database import Database
 from ..studies.records import load, study_names

@@ -48,6 +48,11 @@ class Entry:
     def title(self) -> str:
         return ", ".join(filter(None, [self.label, self.place]))
 
+    def without(self, keys: Iterable[str]) -> "Entry":
+        """With a label that leaves out ablated values that are shown elsewhere."""
+        ablate = {key: value for key, value in self.row.ablate.items() if key not in keys}
+        return replace(self, row=replace(self.row, ablate=ablate))
+
     @cached_property
     def standings(self) -> list[Standing]:
         return self.row.standings()
@@ -105,6 +110,12 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def merged(entries: Iterable[Entry], keys: Sequence[str]) -> dict[Entry, list[Entry]]:
+    """The rows that differ only in ablated `keys`, under an entry whose label leaves those out."""
+    groups = grouped(entries, lambda entry: (entry.comparison, entry.without(keys).arm))
+    return {alike[0].without(keys): alike for alike in groups.values()}
 
 
 def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:

@@ -1,7 +1,6 @@
-"""Which figures a study has, and saving them. Listing them is cheap: nothing is drawn until asked."""
+"""Which figures a study has, and saving them. Nothing is drawn until it is saved."""
 
 import io
-import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,9 +14,9 @@ from matplotlib.figure import Figure
 
 from ..studies.database import Database
 from ..studies.records import StudyRecord
-from ..studies.space import canonical, is_ordered
+from ..studies.space import canonical, is_number, is_ordered
 from . import names, plots, scores
-from .entries import Entry, entries_of, grouped
+from .entries import Entry, entries_of, grouped, merged
 from .rounding import known
 
 _STYLE = {
@@ -49,7 +48,7 @@ def figures(db: Database, study: StudyRecord) -> list[Plot]:
         found += [*_curves(db, members), *_responses(members), *_maps(members), *_values(members)]
     return [
         Plot(f"{name}-{number}" if number > 1 else name, plot.caption, plot.draw)
-        for name, alike in grouped(found, lambda plot: _slug(plot.name)).items()
+        for name, alike in grouped(found, lambda plot: names.slug(plot.name)).items()
         for number, plot in enumerate(alike, 1)
     ]
 
@@ -96,23 +95,19 @@ def _responses(members: list[Entry]) -> Iterator[Plot]:
     """Score against p, and against every other number that is searched or ablated."""
     for key in {key: None for entry in members for key in entry.row.space}:
         ordered = [e for e in members if key in e.row.space and is_ordered(e.row.space[key])]
-        series = {e: best for e in ordered if (best := _scored(scores.best_by(e, [key])))}
-        if series:
-            lines = {entry.arm: best for entry, best in series.items()}
+        if lines := {e: best for e in ordered if (best := _scored(scores.best_by(e, [key])))}:
             caption = f"Validation score against {names.symbol(key)}, each at its best setting"
-            draw = partial(plots.response, next(iter(series)), key, lines)
-            yield _plot(f"score-by-{key}", members[0], caption, draw)
+            yield _plot(f"score-by-{key}", members[0], caption, partial(plots.response, key, lines))
     for key in {key: None for entry in members for key in entry.row.ablate}:
-        ablated = [e for e in members if type(e.row.ablate.get(key)) in (int, float)]
-        lines = {}
-        for entry in ablated:
-            others = {k: value for k, value in entry.row.ablate.items() if k != key}
-            label = ", ".join([entry.row.arm, *names.assignments(others, entry.row)])
-            lines.setdefault(label, []).extend(_scored([scores.confirmed(entry)]))
-        if any(lines.values()):
+        ablated = [entry for entry in members if is_number(entry.row.ablate.get(key))]
+        lines = {
+            label: found
+            for label, alike in merged(ablated, [key]).items()
+            if (found := _scored([scores.confirmed(entry) for entry in alike]))
+        }
+        if lines:
             caption = f"Test score against {names.symbol(key)}, with sample standard deviations"
-            draw = partial(plots.response, ablated[0], key, lines)
-            yield _plot(f"ablation-of-{key}", members[0], caption, draw)
+            yield _plot(f"ablated-{key}", members[0], caption, partial(plots.response, key, lines))
 
 
 def _maps(members: list[Entry]) -> Iterator[Plot]:
@@ -123,7 +118,7 @@ def _maps(members: list[Entry]) -> Iterator[Plot]:
                 f"{name}-{entry.title}",
                 f"{entry.title}: validation score over {' × '.join(map(names.symbol, keys))}, each "
                 "at its best setting. The chosen one is outlined; what has no result is blank.",
-                partial(plots.heat_map, entry, *keys),
+                partial(plots.heat_map, entry, keys),
             )
 
 
@@ -146,6 +141,7 @@ def _values(members: list[Entry]) -> Iterator[Plot]:
         if differing:
             shown = list(dict.fromkeys(differing))
             caption = f"{split.capitalize()} score by {' and '.join(shown)}"
+            caption += ", with sample standard deviations" * any(s.std for _, s in points)
             caption += "; a filled point was chosen" * (split == "validation")
             yield _plot(f"{name}-{split}", members[0], caption, partial(plots.dots, shown, points))
 
@@ -157,8 +153,3 @@ def _scored(found: list[scores.Score]) -> list[scores.Score]:
 def _plot(name: str, entry: Entry, caption: str, draw: Callable[[Axes], None]) -> Plot:
     where = ", ".join(filter(None, [entry.model, entry.place]))
     return Plot(f"{name}-{where}", f"{where}: {caption}." if where else f"{caption}.", draw)
-
-
-def _slug(text: str) -> str:
-    """Hyphens before numbers are kept for telling equal names apart."""
-    return re.sub(r"[^a-z0-9]+", "_", text.lower())[:80].strip("_")

@@ -31,17 +31,25 @@ _SYMBOLS |= {char: f"{{{char}}}" for char in "[]*"}  # else read as arguments of
 _SYMBOLS |= {char: rf"\texttt{{\char{ord(char)}}}" for char in '"~^'}
 _SYMBOLS |= {"\\": r"\textbackslash{}", "`": "{`}", "–": "--", "—": "---", "\u00a0": "~"}
 _SYMBOLS |= {"\u2018": "{`}", "\u2019": "'", "“": "``", "”": "''", "…": r"\dots{}"}
-_SYMBOLS |= {
-    char: f"\\{name}{{}}"
-    for char, name in zip("ßæÆœŒøØłŁ\u0131", "ss ae AE oe OE o O l L i".split(), strict=True)
+_LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l"}
+_LETTERS |= {"Ł": "L", "\u0131": "i"}
+_SYMBOLS |= {char: f"\\{name}{{}}" for char, name in _LETTERS.items()}
+_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0304": "=",
+    "\u0306": "u",
 }
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+_ACCENTS |= {
+    "\u0307": ".",
+    "\u0308": '"',
+    "\u030a": "r",
+    "\u030b": "H",
+    "\u030c": "v",
+    "\u0327": "c",
+}
 _MINUS = re.compile(r"(?:^|(?<=[ (\[]))-(?=\d)")
 _LIGATURE = re.compile(r"(?<=[-',])(?=[-',])")
 
@@ -55,7 +63,7 @@ def escape(text: str) -> str:
 def _character(char: str) -> str:
     if char in _SYMBOLS or char.isascii():
         return _SYMBOLS.get(char, char)
-    letter, *accents = unicodedata.normalize("NFD", char)
+    letter, *accents = list(unicodedata.normalize("NFD", char))
     if not (letter.isascii() and letter.isalpha() and all(each in _ACCENTS for each in accents)):
         return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it, and would stop
     for accent in accents:
@@ -65,7 +73,7 @@ def _character(char: str) -> str:
 
 def latex(sheet: Sheet) -> str:
     pieces = [piece for grid in sheet.grids for piece in _tabulars(grid)]
-    for paragraph in (sheet.findings, sheet.legend("Bold")):
+    for paragraph in (sheet.legend("Bold"), sheet.findings):
         pieces += _notes(paragraph)
     floats: list[list[str]] = [[]]
     used = 0.0
@@ -78,7 +86,7 @@ def latex(sheet: Sheet) -> str:
     warning = f"\\textbf{{{escape(sheet.partial)}}} " if sheet.partial else ""
     out = [r"% Needs \usepackage{booktabs,graphicx}."]
     for number, sources in enumerate(floats):
-        caption = f"\\caption{{{warning}{escape(sheet.caption)}}}"
+        caption = f"\\caption{{{warning}{escape(sheet.caption)}}}\\label{{tab:{sheet.name}}}"
         if number:
             caption = rf"{{\footnotesize \tablename~\thetable, continued. {warning}\par}}"
         out += [r"\clearpage"] * (number > 0 and number % _FLOATS_PER_FLUSH == 0)

@@ -1,13 +1,14 @@
 """Each kind of table in the shape that the Spectral Wavelet Dropout paper gives it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 from ..studies.records import RunRecord
 from ..studies.space import canonical
 from . import names, notes, papers, rounding, scores
-from .entries import Column, Entry, grouped
+from .entries import Column, Entry, grouped, merged
 from .rounding import BLANK, Scale, known
 from .scores import Result, Score
 from .sheet import Cell, Cells, Grid, Group, Header, Sheet, pivot
@@ -69,8 +70,8 @@ def results(entries: list[Entry], published: bool) -> Sheet:
 
 
 def hyperparameters(entries: list[Entry], published: bool) -> Sheet:
-    won = {e: next((s for s in scores.searched(e) if s.chosen), None) for e in entries}
-    scales = scales_of((entry, score and score.mean) for entry, score in won.items())
+    won = {e: scores.winning(e) for e in entries}
+    scales = scales_of((entry, score.mean) for entry, score in won.items())
     write = setting_writer(entries)
 
     def settings(entry: Entry) -> Lines:
@@ -85,9 +86,9 @@ def hyperparameters(entries: list[Entry], published: bool) -> Sheet:
         return [
             {
                 Header(f"Validation {entry.column.metric}"): Cell(
-                    scales[entry.column].score(score and score.mean)
+                    scales[entry.column].score(score.mean)
                 ),
-                _N: Cell(_count(score) if score else "0"),
+                _N: Cell(_count(score)),
                 Header("Runs"): Cell(str(scores.spent(entry))),
             }
         ]
@@ -116,14 +117,14 @@ def positions(entries: list[Entry], published: bool) -> Sheet:
             line |= papers.setting_cells(entry.row, entry.settings, "positions")
         return [line] if line else []
 
-    sheet = _varied(entries, "stages", "placement")
+    sheet = _varied(entries, "positions")
     sheet.grids[:0] = pivot(entries, winner, abreast=1 if published else 2)
     sheet.caption = f"Position in the network: {_subject(entries)} by stage and placement."
     return sheet
 
 
 def bands(entries: list[Entry], published: bool) -> Sheet:
-    sheet = _varied(entries, "bands", None, published)
+    sheet = _varied(entries, "bands", published)
     sheet.caption = f"Frequency bands that may drop: {_subject(entries)}."
     sheet.notes += notes.bands(entries)
     return sheet
@@ -168,41 +169,44 @@ def setting_writer(entries: Sequence[Entry]) -> Callable[[Entry, str, Any], str]
     return write
 
 
-def _varied(entries: list[Entry], down: str, side: str | None, published: bool = False) -> Sheet:
-    """One line per value of `down`, and one column per value of `side`."""
-    found = {entry: scores.varied(entry, [down, side] if side else [down]) for entry in entries}
+def _varied(entries: list[Entry], kind: str, published: bool = False) -> Sheet:
+    """One line per stage or set of bands, and one column per placement."""
+    keys = scores.VARIED[kind]
+    down, *side = keys
+    found = {
+        label: [(entry, score) for entry in alike for score in scores.varied(entry, keys)]
+        for label, alike in merged(entries, keys).items()
+    }
     scales = scales_of(
-        (entry, s.mean) for entry in entries for s in [*found[entry], scores.confirmed(entry)]
+        [(entry, None) for entry in entries]
+        + [(entry, score.mean) for pairs in found.values() for entry, score in pairs]
     )
 
-    def cells(split: str) -> Cells:
-        def lines(entry: Entry) -> Lines:
-            shown = [score for score in found[entry] if score.split == split]
-            over = f"{split.capitalize()} {entry.column.metric}"
-            out = []
-            for group in grouped(shown, lambda s: canonical(s.settings.get(down))).values():
-                value = names.text(group[0].settings.get(down, BLANK), entry.row)
-                line = {Header(down.capitalize(), left=True): Cell(value)}
-                for score in group:
-                    text = scales[entry.column].score(score.mean, score.std)
-                    header = Header(over)
-                    if side and side in score.settings:
-                        header = Header(names.text(score.settings[side], entry.row), over)
-                    bold = score.chosen and not score.diverged
-                    line[header] = Cell(f"{text} ({_count(score, entry)})", bold)
-                    if published and split == "test":
-                        line |= papers.result_cells(entry.row, score.settings, ttm=False)
-                out.append(line)
-            return out
+    def cells(entry: Entry, score: Score) -> dict[Header, Cell]:
+        value = names.text(score.settings.get(down, BLANK), entry.row)
+        header = Header(f"{score.split.capitalize()} {entry.column.metric}")
+        if side and side[0] in score.settings:
+            header = Header(names.text(score.settings[side[0]], entry.row), over=header.text)
+        text = f"{scales[entry.column].score(score.mean, score.std)} ({_count(score, entry)})"
+        line = {Header(down.capitalize(), left=True): Cell(value)}
+        line[header] = Cell(text, bold=score.chosen and not score.diverged)
+        if published:
+            line |= papers.result_cells(entry.row, score.settings, ttm=False)
+        return line
 
-        return lines
+    def lines(split: str, label: Entry) -> Lines:
+        shown = [(entry, score) for entry, score in found[label] if score.split == split]
+        return [
+            {header: cell for pair in group for header, cell in cells(*pair).items()}
+            for group in grouped(shown, lambda pair: canonical(pair[1].settings.get(down))).values()
+        ]
 
     grids, legend = [], ["Mean ± sample standard deviation (number of seeds)."]
     for split, meaning in (
         ("validation", "A searched value shows the validation score of its best setting."),
         ("test", "A fixed or ablated value shows its test score, and none of them is a winner."),
     ):
-        if panels := pivot(entries, cells(split), abreast=1 if side or published else 2):
+        if panels := pivot(list(found), partial(lines, split), 1 if side or published else 2):
             grids += panels
             legend.append(meaning)
     return Sheet("", grids, "marks the value chosen on validation", notes=legend)
@@ -233,7 +237,7 @@ def _best(found: dict[Entry, Result]) -> set[Entry]:
 
 
 def _seeds(entry: Entry) -> str:
-    """ "5", or "3 (1 diverged, 1 missing)"."""
+    """How many finished, and what became of the others: 3 (1 diverged, 1 missing)."""
     done, *trouble = _seed_counts(entry)
     return f"{done} ({', '.join(trouble)})" if trouble else done
 

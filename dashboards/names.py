@@ -1,5 +1,6 @@
 """How settings, models, data sets and metrics are written for a reader."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -62,6 +63,11 @@ def listing(words: Iterable[str]) -> str:
     """The distinct words, as "a, b and c"."""
     *rest, last = list(dict.fromkeys(words)) or [""]
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def slug(text: str) -> str:
+    """Safe as a file name and as a LaTeX label."""
+    return re.sub(r"[^a-z0-9]+", "_", text.lower())[:80].strip("_")
 
 
 def count(number: int, noun: str) -> str:

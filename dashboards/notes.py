@@ -32,9 +32,9 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
         }
         parts = [text.format(names.count(*each)) for text, each in counts.items() if each[0]]
         if not study.rows or (not parts and any(len(r.confirm) < r.seeds for r in study.rows)):
-            parts = ["rows without results"]
+            parts = ["some rows have no results"]
         if parts:
-            reasons.append(f"{study.name} has {names.listing(parts)}")
+            reasons.append(f"in {study.name}, {names.listing(parts)}")
     return f"PARTIAL: {'; '.join(reasons)}." if reasons else None
 
 

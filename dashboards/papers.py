@@ -100,7 +100,7 @@ def result_cells(row: RowRecord, settings: Settings, *, ttm: bool = True) -> dic
     figure = result(row, settings) or {}
     text = " ± ".join(filter(None, [figure.get("mean"), figure.get("std")]))
     mark = "?" * bool(_doubts("results", row, settings))
-    cells = {Header("Published"): Cell(text or BLANK, mark=mark)}
+    cells = {Header("Published (test)"): Cell(text or BLANK, mark=mark)}
     if ttm and figure.get("ttm"):
         cells[Header("Publ. TTM")] = Cell(f"{figure['ttm']}×")
     return cells

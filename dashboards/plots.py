@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from itertools import cycle, product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_rgb
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
@@ -25,7 +26,9 @@ from .statistics import ALPHA
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_LOOKS = [{"color": c, "linestyle": s} for s, c in product(("-", "--", ":", "-."), _COLOURS)]
+_LOOKS: list[dict[str, Any]] = [
+    {"color": c, "linestyle": s} for s, c in product(("-", "--", ":", "-."), _COLOURS)
+]
 _MOST_LABELLED_CELLS = 7  # a side
 
 
@@ -44,8 +47,7 @@ def dots(keys: Sequence[str], points: list[tuple[Entry, Score]], axes: Axes) -> 
         axes.errorbar(score.mean or 0, y, xerr=score.std, color=_COLOURS[0], linewidth=1.2)
         _dot(axes, score.mean or 0, y, filled=score.chosen)
         values = (names.text(score.settings[k], entry.row) for k in keys if k in score.settings)
-        others = {key: value for key, value in entry.row.ablate.items() if key not in keys}
-        arm = ", ".join([entry.row.arm, *names.assignments(others, entry.row)])
+        arm = entry.without(keys).arm
         labels.append(_flagged(f"{arm}: {', '.join(values)}", score.diverged))
     _list(axes, labels)
     axes.set_xlabel(_score_label(points[0][0], points[0][1].split))
@@ -58,7 +60,7 @@ def curves(db: Database, entries: list[Entry], axes: Axes) -> None:
     for (entry, ids), look in zip(runs.items(), cycle(_LOOKS)):
         seeds = [[metrics.get(entry.row.metric) for metrics in epochs[run]] for run in ids]
         frame = pd.DataFrame(seeds, dtype=float)
-        x, mean, std = frame.columns + 1, frame.mean(), frame.std()
+        x, mean, std = range(1, frame.shape[1] + 1), frame.mean(), frame.std()
         axes.fill_between(x, mean - std, mean + std, color=look["color"], alpha=0.18, linewidth=0)
         (line,) = axes.plot(x, mean, linewidth=1.1, marker="o" if len(x) < 2 else "", **look)
         lines.append((_flagged(entry.arm, scores.confirmed(entry).diverged), line))
@@ -67,36 +69,37 @@ def curves(db: Database, entries: list[Entry], axes: Axes) -> None:
     _legend(axes, lines)
 
 
-def response(entry: Entry, key: str, series: dict[str, list[Score]], axes: Axes) -> None:
-    """Samples of a range differ in their other settings too, so no line joins them."""
-    dimension = entry.row.space.get(key)
+def response(key: str, series: dict[Entry, list[Score]], axes: Axes) -> None:
     lines: list[tuple[str, Artist]] = []
-    for (label, found), look in zip(series.items(), cycle(_LOOKS)):
+    marks: dict[str, Artist] = {}
+    ranges = {e: each for e in series if isinstance(each := e.row.space.get(key), Range)}
+    for (entry, found), look in zip(series.items(), cycle(_LOOKS)):
         found = sorted(found, key=lambda score: score.settings[key])
         x, y = [score.settings[key] for score in found], [score.mean or 0 for score in found]
-        look = look | {"linestyle": ""} if isinstance(dimension, Range) else look
+        if entry in ranges:  # its samples differ in their other settings too, so no line joins them
+            look = look | {"linestyle": ""}
         (line,) = axes.plot(x, y, marker="o", markersize=3, linewidth=1.1, **look)
-        lines.append((label, line))
+        lines.append((entry.arm, line))
         for at, mean, score in zip(x, y, found, strict=True):
             if score.std:
                 axes.errorbar(at, mean, score.std, color=look["color"], linewidth=0.8)
             if score.chosen or score.diverged:
-                marker, size = ("x", 8) if score.diverged else ("o", 7)
-                (mark,) = axes.plot(at, mean, marker, ms=size, fillstyle="none", color="0.2")
-                lines.append(("a seed diverged" if score.diverged else "chosen", mark))
+                marker, meaning = ("x", "a seed diverged") if score.diverged else ("o", "chosen")
+                (marks[meaning],) = axes.plot(at, mean, marker, ms=7, fillstyle="none", color="0.2")
     tried = [score for found in series.values() for score in found]
     values = sorted({score.settings[key] for score in tried})
-    if dimension.log if isinstance(dimension, Range) else 0 < 100 * values[0] <= values[-1]:
+    if values[0] > 0 and (any(r.log for r in ranges.values()) or values[-1] >= 100 * values[0]):
         _log_axis(axes, "x")
-    elif len(values) <= _MOST_LABELLED_CELLS and not isinstance(dimension, Range):
+    elif len(values) <= _MOST_LABELLED_CELLS and not ranges:
         axes.set_xticks(values, [names.text(value, entry.row) for value in values])
     axes.set(xlabel=printable(names.symbol(key)), ylabel=_score_label(entry, tried[0].split))
-    _legend(axes, list(dict(lines).items()))
+    _legend(axes, [*lines, *marks.items()])
 
 
-def heat_map(entry: Entry, x: str, y: str, axes: Axes) -> None:
+def heat_map(entry: Entry, keys: Sequence[str], axes: Axes) -> None:
     """Cells for listed values. An axis that is a range has points where it was sampled."""
-    found = [s for s in scores.best_by(entry, [x, y]) if x in s.settings and y in s.settings]
+    x, y = keys
+    found = [s for s in scores.best_by(entry, keys) if x in s.settings and y in s.settings]
     means = [score.mean for score in found if score.mean is not None]
     palette = colormaps["viridis" if entry.row.direction == "maximize" else "viridis_r"]
     shades = ScalarMappable(Normalize(min(means, default=0), max(means, default=1)), palette)
@@ -110,8 +113,7 @@ def heat_map(entry: Entry, x: str, y: str, axes: Axes) -> None:
             else score.settings[key]
             for key, ticks in ((x, xs), (y, ys))
         ]
-        level = math.nan if score.diverged else float(shades.norm(score.mean or 0))
-        colour = "0.85" if score.diverged else palette(level)
+        colour = to_rgb("0.85") if score.diverged else shades.to_rgba(np.array([score.mean]))[0]
         outline: dict[str, Any] = {"edgecolor": "#d55e00", "linewidth": 1.8 * score.chosen}
         outline |= {"zorder": 1 + score.chosen, "clip_on": False}
         if not (xs and ys):
@@ -119,7 +121,7 @@ def heat_map(entry: Entry, x: str, y: str, axes: Axes) -> None:
             continue
         axes.add_patch(Rectangle((at[0] - 0.5, at[1] - 0.5), 1, 1, facecolor=colour, **outline))
         if max(len(xs), len(ys)) <= _MOST_LABELLED_CELLS:
-            dark = not score.diverged and sum(palette(level)[:2]) < 0.85
+            dark = colour[0] + colour[1] < 0.85
             text = "diverged" if score.diverged else scale.score(score.mean)
             size = min(7, 230 / len(xs) / len(text))
             ink = "white" if dark else "black"
@@ -147,13 +149,13 @@ def _log_axis(axes: Axes, name: str) -> None:
     axes.set(**{f"{name}scale": "log"})
     axis = getattr(axes, f"{name}axis")
     axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(
-        lambda value, _: f"{value:g}" * _labels_minor(value, *axis.get_view_interval())
-    )
 
+    def minor(value: float, position: int) -> str:
+        low, high = axis.get_view_interval()
+        wanted = high < 3 * low or (high < 100 * low and f"{value:e}"[0] in "25")
+        return f"{value:g}" if wanted else ""
 
-def _labels_minor(value: float, low: float, high: float) -> bool:
-    return high < 100 * low and (high < 3 * low or f"{value:e}"[0] in "25")
+    axis.set_minor_formatter(minor)
 
 
 def _dot(axes: Axes, x: float, y: float, *, filled: bool) -> None:

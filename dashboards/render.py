@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..studies.records import StudyRecord
 from ..trainers.errors import InputError
-from . import SUFFIXES, formats, latex, layouts, notes, papers, tables
+from . import SUFFIXES, formats, latex, layouts, names, notes, papers, tables
 from .sheet import Sheet
 
 _LAYOUTS = {
@@ -37,6 +37,7 @@ def render(
 def sheet(studies: Sequence[StudyRecord], kind: str, *, published: bool = False) -> Sheet:
     entries = tables.select(studies, kind, published)
     found = _LAYOUTS[kind](entries, published)
+    found.name = names.slug(" ".join([*(study.name for study in studies), kind]))
     found.partial = notes.partial(studies)
     found.notes += notes.models(entries) + notes.searches(entries)
     if published:

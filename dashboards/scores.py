@@ -64,6 +64,12 @@ def searched(entry: Entry) -> list[Score]:
     ]
 
 
+def winning(entry: Entry) -> Score:
+    """Empty until the search is over."""
+    nothing = Score({}, "validation", [], 0, False)
+    return next((score for score in searched(entry) if score.chosen), nothing)
+
+
 def confirmed(entry: Entry) -> Score:
     """Never `chosen`: nothing is chosen on the test set."""
     runs = entry.row.confirm

@@ -37,6 +37,7 @@ class Sheet:
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     partial: str | None = None
+    name: str = ""  # for cross-references
 
     def legend(self, bold: str) -> list[str]:
         """The notes, led by the meaning of `bold` if any cell is."""
@@ -73,13 +74,17 @@ def _grid(
     groups = []
     for heading, section in grouped(entries, lambda entry: entry.heading).items():
         for number, members in enumerate(grouped(section, lambda entry: entry.model).values()):
-            body = []
+            blocks = []
             for label, abreast in grouped(members, lambda entry: entry.label).items():
+                block = []
                 for depth in range(max(len(lines[entry]) for entry in abreast)):
                     found = {e.column: lines[e][depth] for e in abreast if depth < len(lines[e])}
                     cells = [found.get(column, {}).get(header, Cell()) for column, header in slots]
-                    body.append([Cell("" if depth else label), *cells])
-            groups.append(Group("" if number else heading, body))
+                    block.append([Cell("" if depth else label), *cells])
+                blocks.append(block)
+            if max(map(len, blocks)) <= 2:  # short ones need no rule between them
+                blocks = [[line for block in blocks for line in block]]
+            groups += [Group("" if number or i else heading, b) for i, b in enumerate(blocks)]
     return Grid([Header("Method", left=True), *headers], groups)
 
 

@@ -88,10 +88,10 @@ def _results(entries: list[Entry]) -> list[Line]:
 def _hyperparameters(entries: list[Entry]) -> list[Line]:
     lines = []
     for entry in entries:
-        won = next((score for score in scores.searched(entry) if score.chosen), None)
+        won = scores.winning(entry)
         states = Counter(run.state for run in entry.row.search)
         measured: dict[str, Any] = {key: states[key] for key in ("pruned", "diverged", "failed")}
-        measured |= {"mean": won and won.mean, "n": len(won.seeds) if won else 0}
+        measured |= {"mean": won.mean, "n": len(won.seeds)}
         measured["runs"] = scores.spent(entry)
         lines.append((entry, entry.winner, measured))
     return lines
