@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: install quickstart test test-slow lint gpu-check
+.PHONY: install quickstart test test-slow lint gpu-check up
 
 install: .venv/installed
 
@@ -31,3 +31,11 @@ lint: install
 # Needs torch and the layers' libraries only, so it also runs with an existing PYTHON.
 gpu-check:
 	$(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) benchmarks/gpu_check.py
+
+up: .env
+	mkdir -p lab
+	docker compose up --build --detach --wait
+
+.env:
+	umask 077 && for name in POSTGRES_PASSWORD RAY_AUTH_TOKEN BANDSWEEP_DASHBOARD_PASSWORD; do \
+	echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@

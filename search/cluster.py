@@ -27,9 +27,8 @@ _ALWAYS = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a run that was given no GPU sees none
-    "BANDSWEEP_DB": None,  # workers never touch the database, and it may hold a password
-    "BANDSWEEP_DASHBOARD_PASSWORD": None,
 }
+_SECRETS = ("BANDSWEEP_DB", "BANDSWEEP_DASHBOARD_PASSWORD", "PGPASSWORD")  # not for workers
 _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _PRIVATE_TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives it
 
@@ -58,7 +57,7 @@ def connected(address: str | None) -> Iterator[Path]:
     private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
     private["RAY_AUTH_TOKEN"] = _PRIVATE_TOKEN
     is_private = not address and not _is_initialised()
-    with environment(_ALWAYS | (private if is_private else {})), _scratch() as scratch:
+    with environment(_ALWAYS | private if is_private else _ALWAYS), _scratch() as scratch:
         import ray
 
         if ray.is_initialized():
@@ -82,7 +81,7 @@ def _start_private(scratch: Path) -> None:
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     real_home = {"HOME": str(Path.home())}
     user_base = {"PYTHONUSERBASE": site.getuserbase()}  # else found through HOME
-    with environment({"HOME": str(scratch)} | user_base):
+    with environment({"HOME": str(scratch)} | user_base | dict.fromkeys(_SECRETS)):
         ray.init(
             address="local",
             include_dashboard=False,

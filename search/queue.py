@@ -67,8 +67,12 @@ def _require(db: Database, name: str) -> None:
 
 @transaction
 def _submit(connection: sa.Connection, name: str, source: Source) -> None:
-    values = {"source": asdict(source), "state": "queued", "error": None}
-    values["submitted_at"] = time.time()
+    values = {
+        "source": asdict(source),
+        "state": "queued",
+        "error": None,
+        "submitted_at": time.time(),
+    }
     add = insert(connection, studies).values(name=name, **values)
     add = add.on_conflict_do_update(
         index_elements=["name"], set_=values, where=studies.c.driver.is_(None)

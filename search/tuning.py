@@ -173,7 +173,8 @@ class Dispatcher:
 
 
 def _kill(trial: Trial) -> None:
-    ray.kill(trial.temporary_state.ray_actor)
+    if actor := trial.temporary_state.ray_actor:
+        ray.kill(actor)
 
 
 def _crash_text(trial: Trial) -> str:

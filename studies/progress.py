@@ -35,7 +35,7 @@ def progress(study: StudyRecord) -> Progress:
         each = pace or usual or 0
         left += each * unchosen
         for run in row.runs:
-            if run.state in UNFINISHED and runs.pop(run.id, None):
+            if run.state in UNFINISHED and runs.pop(run.id, None) is not None:
                 left += max(each - run.seconds, 0) if run.state == "running" else each
     waiting = sum(states[state] for state in UNFINISHED)
     seconds_left = None if usual is None else left / max(min(study.slots, waiting), 1)

@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -66,6 +67,12 @@ class RowRecord:
         results = ((run.point, Outcome(run.state, run.score)) for run in self.search)
         return standings(results, self.direction)
 
+    @cached_property
+    def ranking(self) -> list[tuple[Standing, dict[str, Any]]]:
+        """The standings with their full settings; kept, as every table and figure asks."""
+        settings = {id(run.point): run.settings for run in self.search}  # a standing shares it
+        return [(each, settings[id(each.point)]) for each in self.standings()]
+
 
 @dataclass(frozen=True)
 class StudyRecord:
@@ -124,10 +131,10 @@ def curves(
     return found
 
 
-def _runs_of(name: str) -> sa.Select[Any]:
+def _runs_of(name: str) -> sa.Executable:
     runs, links, rows, prunings = schema.runs, schema.links, schema.rows, schema.prunings
     return (
-        sa.select(runs, links.c["position", "phase", "point"], prunings.c.epoch.label("pruned_at"))
+        sa.select(runs, *links.c["position", "phase", "point"], prunings.c.epoch.label("pruned_at"))
         .join_from(links, runs, runs.c.id == links.c.run)
         .join(rows, (rows.c.study == links.c.study) & (rows.c.position == links.c.position))
         .outerjoin(prunings, (prunings.c.search == rows.c.search) & (prunings.c.run == runs.c.id))

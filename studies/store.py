@@ -48,7 +48,7 @@ def busy(connection: sa.Connection, name: str) -> StudyBusy:
 
 
 @transaction
-def update_study(connection: sa.Connection, name: str, driver: str, **values: Any) -> None:
+def update_study(connection: sa.Connection, /, name: str, driver: str, **values: Any) -> None:
     mine = (studies.c.name == name) & (studies.c.driver == driver)
     connection.execute(studies.update().where(mine).values(**values))
 
@@ -56,7 +56,7 @@ def update_study(connection: sa.Connection, name: str, driver: str, **values: An
 @transaction
 def study_state(connection: sa.Connection, name: str) -> sa.Row[Any] | None:
     columns = studies.c["state", "driver", "precision"]
-    return connection.execute(sa.select(columns).where(studies.c.name == name)).first()
+    return connection.execute(sa.select(*columns).where(studies.c.name == name)).first()
 
 
 @transaction
@@ -82,7 +82,7 @@ def begin(
 
 @transaction
 def extend_row(
-    connection: sa.Connection, name: str, position: int, new_links: list[Link], **values: Any
+    connection: sa.Connection, /, name: str, position: int, new_links: list[Link], **values: Any
 ) -> None:
     _link(connection, name, new_links)
     if values:
@@ -122,7 +122,7 @@ def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.
         "id", "state", "metrics", "epochs_done", "seconds", "started_at", "finished_at"
     ]
     for batch in batches(ids):
-        query = sa.select(columns).where(runs.c.id.in_(batch))
+        query = sa.select(*columns).where(runs.c.id.in_(batch))
         found.update({run.id: run for run in connection.execute(query)})
     return found
 

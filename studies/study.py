@@ -135,12 +135,13 @@ class _Expander:
 
     def _read(self, role: str, entries: dict[str, Entry], *, in_arm: bool) -> _Layer:
         values = self.values
-        read = {"fixed": values.one, "search": values.dimension}.get(role, values.choices)
+        read = values.dimension if role == "search" else values.choices
         found = {}
         for key, entry in values.named(entries).items():
             if key in KEYS and key != "name" and (not values.free_form or key == "trainer"):
                 raise entry.error(key, "is a study key: put it at the top level, not indented")
-            found[key] = _Given(role, read(key, entry), entry, in_arm)
+            value = values.one(key, entry) if role == "fixed" else read(key, entry)
+            found[key] = _Given(role, value, entry, in_arm)
         return found
 
     def _arm(self, name: str, entry: Entry) -> _Arm:

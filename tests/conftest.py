@@ -39,3 +39,33 @@ def private_folders(tmp_path_factory):
     os.environ["BANDSWEEP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["BANDSWEEP_FILES"] = str(tmp_path_factory.mktemp("files"))
     os.environ.pop("BANDSWEEP_DB", None)
+
+
+@pytest.fixture(scope="session")
+def postgres(absent):
+    from postgres import Postgres, find_binaries
+
+    if not find_binaries():
+        absent("PostgreSQL")
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path):
+    """A new, empty database of each kind."""
+    if request.param == "sqlite":
+        return str(tmp_path / "results é.db")
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def lab(tmp_path):
+    from lab import Lab
+
+    folder = tmp_path / "mon étude"
+    folder.mkdir()
+    lab = Lab(folder)
+    yield lab
+    lab.close()
