@@ -66,7 +66,9 @@ def _download(model: str) -> Path:
 def _read(path: Path) -> State:
     expected = f"{path}: expected a state_dict saved by torch.save or as .safetensors"
     try:
-        if path.suffix == ".safetensors":
+        with path.open("rb") as file:  # not by name: Hugging Face's cache has no extensions
+            is_safetensors = file.read(9)[8:] == b"{"
+        if is_safetensors:
             from safetensors.torch import load_file
 
             return load_file(path)
