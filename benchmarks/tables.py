@@ -8,13 +8,15 @@ The database is filled with invented scores unless it exists. Exits 1 if a targe
 import multiprocessing
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from urllib.request import ProxyHandler, build_opener
+
+import psutil
 
 EPOCHS, REPEATS = 200, 5
 COMMAND_SECONDS, PAGE_SECONDS, MEGABYTES = 2, 1, 500
@@ -51,44 +53,47 @@ def fill(db):
     print(f"stored {sum(len(row.runs) for row in record.rows):,} runs of {EPOCHS} epochs")
 
 
-def peak_megabytes(process):
-    """Waits for the process to end, and gives its exit status too."""
+def finish(process):
+    """Waits for the process to end. Gives its processor seconds and its peak megabytes."""
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    size = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return usage.ru_utime + usage.ru_stime, size / 1e6
 
 
 def command(db, words):
-    seconds, peaks = [], []
+    samples = []
     for _ in range(REPEATS):
         start = time.perf_counter()
         process = subprocess.Popen([*BANDSWEEP, *words, "--db", db], stdout=subprocess.DEVNULL)
-        peaks.append(peak_megabytes(process))
-        seconds.append(time.perf_counter() - start)
+        cpu, megabytes = finish(process)
+        samples.append((time.perf_counter() - start, cpu, megabytes))
         assert process.returncode == 0, words
-    return seconds, max(peaks)
+    return samples
 
 
-def pages(db, paths):
+def page(db, path):
     words = [*BANDSWEEP, "dashboard", "--port", "0", "--db", db]
     server = subprocess.Popen(words, stderr=subprocess.PIPE, text=True)
-    seconds = {path: [] for path in paths}
+    watched, samples = psutil.Process(server.pid), []
     try:
         (url,) = [word for word in server.stderr.readline().split() if word.startswith("http")]
-        for path in paths * REPEATS:
-            start = time.perf_counter()
+        for _ in range(REPEATS):
+            start, cpu = time.perf_counter(), sum(watched.cpu_times()[:2])
             build_opener(ProxyHandler({})).open(url + path).read()
-            seconds[path].append(time.perf_counter() - start)
+            samples.append((time.perf_counter() - start, sum(watched.cpu_times()[:2]) - cpu))
     finally:
         server.terminate()
-    return seconds, peak_megabytes(server)
+    _, megabytes = finish(server)
+    return [(*sample, megabytes) for sample in samples]
 
 
-def show(what, seconds, megabytes, limit):
-    middle = statistics.median(seconds)
-    met = middle < limit and megabytes < MEGABYTES
-    spread = f"{middle:.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
-    print(f"{what:<36} {spread}  {megabytes:4.0f} MB  {'ok' if met else 'MISSED'}", flush=True)
+def show(what, samples, limit):
+    """Medians. On a busy machine the wall time exceeds the processor time."""
+    wall, cpu, megabytes = zip(*samples, strict=True)
+    met = median(wall) < limit and max(megabytes) < MEGABYTES
+    times = f"{median(wall):.2f} s ({min(wall):.2f} to {max(wall):.2f}), CPU {median(cpu):.2f} s"
+    print(f"{what:<30} {times}, {max(megabytes):.0f} MB  {'ok' if met else 'MISSED'}", flush=True)
     return met
 
 
@@ -100,9 +105,8 @@ def main(db):
         filler.join()
     commands = [f"table big {kind}" for kind in ("results", "hyperparameters", "positions", "runs")]
     commands += ["table big runs --format csv", "status big"]
-    met = [show(each, *command(db, each.split()), COMMAND_SECONDS) for each in commands]
-    seconds, peak = pages(db, ["", "overview?study=big"])
-    met += [show(f"GET /{path}", each, peak, PAGE_SECONDS) for path, each in seconds.items()]
+    met = [show(each, command(db, each.split()), COMMAND_SECONDS) for each in commands]
+    met += [show(f"GET /{to}", page(db, to), PAGE_SECONDS) for to in ("", "overview?study=big")]
     return 0 if all(met) else 1
 
 

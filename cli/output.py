@@ -1,5 +1,6 @@
 """The commands that show results: `table`, `report` and `dashboard`."""
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -51,6 +52,7 @@ def table(
     from ..studies.database import Database
     from ..studies.records import load
 
+    gc.freeze()  # else loading a big study rescans all that the libraries hold, many times
     database = Database(db)
     studies = [load(database, name) for name in dict.fromkeys(names)]
     by_suffix = {suffix: name for name, suffix in SUFFIXES.items()}
@@ -112,6 +114,7 @@ def dashboard(host: str, port: int, db: str | None) -> None:
     # A database server may be empty at first, but a file that is not there is a mistyped path.
     database = Database(db, create=parse_location(db).drivername != "sqlite")
     with listen(database, host, port, os.environ.get(PASSWORD)) as server:
+        gc.freeze()  # else every big page rescans all that the libraries hold
         click.echo(f"The dashboard is at {server.url} (Ctrl-C stops it)", err=True)
         server.serve_forever()
 

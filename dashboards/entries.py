@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..studies.records import RowRecord, StudyRecord
 from ..studies.space import Point, canonical
-from ..studies.winner import Standing
 from . import names
 
 T = TypeVar("T")
@@ -53,21 +52,14 @@ class Entry:
         ablate = {key: value for key, value in self.row.ablate.items() if key not in keys}
         return replace(self, row=replace(self.row, ablate=ablate))
 
-    @cached_property
-    def standings(self) -> list[Standing]:
-        return self.row.standings()
-
-    @cached_property
-    def _tried(self) -> dict[str, dict[str, Any]]:
-        return {canonical(run.point): run.settings for run in self.row.search}
-
-    def settings_at(self, point: Point) -> dict[str, Any]:
-        return self._tried.get(canonical(point)) or self.row.settings | point
+    def won(self, point: Point) -> bool:
+        return point == self.row.winner and canonical(point) == canonical(self.row.winner)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """Those of the confirming runs, as far as they are known yet."""
-        return self.settings_at(self.row.winner) if self.row.winner else self.row.settings
+        winning = (run.settings for run in self.row.search if self.won(run.point))
+        return next(winning, self.row.settings)
 
     @property
     def winner(self) -> Point:

@@ -21,6 +21,8 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
 
 def printable(text: str) -> str:
     """Control characters, which could move a terminal's cursor, are spelt out."""
+    if text.isprintable():
+        return text
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -72,7 +74,7 @@ def _text_grid(grid: Grid) -> str:
 
 
 def _padded(text: str, width: int, left: bool) -> str:
-    padding = " " * (width - (len(text) if text.isascii() else cell_len(text)))
+    padding = " " * (width - cell_len(text))
     return text + padding if left else padding + text
 
 

@@ -159,8 +159,9 @@ def scales_of(means: Iterable[tuple[Entry, float | None]]) -> dict[Column, Scale
 def setting_writer(entries: Sequence[Entry]) -> Callable[[Entry, str, Any], str]:
     """Writes a searched value, with enough digits to tell it from every other that was tried."""
     points = (run.point for entry in entries for run in entry.row.search)
-    tried = grouped((pair for point in points for pair in point.items()), lambda pair: pair[0])
-    labels = {key: rounding.setting_labels(v for _, v in pairs) for key, pairs in tried.items()}
+    floats = {pair for point in points for pair in point.items() if isinstance(pair[1], float)}
+    tried = grouped(floats, lambda pair: pair[0])
+    labels = {key: rounding.setting_labels({v for _, v in pairs}) for key, pairs in tried.items()}
 
     def write(entry: Entry, key: str, value: Any) -> str:
         cut = labels.get(key, {}).get(value) if isinstance(value, float) else None

@@ -70,11 +70,10 @@ def _constant(entries: Sequence[Entry]) -> dict[str, str]:
     """The settings that all their runs share."""
     used = [run.settings for entry in entries for run in entry.row.runs] or [{}]
     searched = {key for entry in entries for key in entry.row.space}
-    same = {
-        key: value
-        for key, value in used[0].items()
-        if key not in searched and all(key in each and each[key] == value for each in used)
-    }
+    same = {key: value for key, value in used[0].items() if key not in searched}
+    for each in used:
+        if not same.items() <= each.items():
+            same = {key: value for key, value in same.items() if (key, value) in each.items()}
     return dict(zip(same, names.assignments(same, entries[0].row), strict=True))
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 from ..studies.space import label
 from .statistics import ALPHA
@@ -68,9 +68,8 @@ def p_value(value: float | None) -> str:
     return next(text for text in texts if (float(text) < ALPHA) == (value < ALPHA))
 
 
-def setting_labels(values: Iterable[Any]) -> dict[float, str]:
+def setting_labels(floats: set[float]) -> dict[float, str]:
     """Sampled numbers cut to the fewest digits that keep all apart. Typed ones are not cut."""
-    floats = {value for value in values if isinstance(value, float)}
 
     def cut(value: float, digits: int) -> str:
         typed = float(f"{value:.8g}") == value

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from ..studies.records import UNFINISHED
-from ..studies.space import canonical
-from .entries import Entry, grouped
+from ..studies.winner import Standing
+from .entries import Entry
 from .statistics import compare
 
 VARIED = {"positions": ("stages", "placement"), "bands": ("bands",)}
@@ -49,25 +49,15 @@ def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
     return dict(zip(entries, found.to_dict("records"), strict=True))
 
 
-def searched(entry: Entry) -> list[Score]:
-    """The tried settings on validation, best first."""
-    winner = canonical(entry.row.winner)
-    return [
-        Score(
-            entry.settings_at(each.point),
-            "validation",
-            each.scores,
-            each.diverged,
-            canonical(each.point) == winner,
-        )
-        for each in entry.standings
-    ]
-
-
 def winning(entry: Entry) -> Score:
     """Empty until the search is over."""
-    nothing = Score({}, "validation", [], 0, False)
-    return next((score for score in searched(entry) if score.chosen), nothing)
+    found = (_validated(entry, *each) for each in entry.row.ranking if entry.won(each[0].point))
+    return next(found, Score({}, "validation", [], 0, False))
+
+
+def _validated(entry: Entry, standing: Standing, settings: dict[str, Any]) -> Score:
+    chosen = entry.won(standing.point)
+    return Score(settings, "validation", standing.scores, standing.diverged, chosen)
 
 
 def confirmed(entry: Entry) -> Score:
@@ -83,10 +73,13 @@ def spent(entry: Entry) -> int:
 
 def best_by(entry: Entry, keys: Sequence[str]) -> list[Score]:
     """For each tried value of `keys`, the setting that the search ranks best, in listed order."""
-    tried = [score for score in searched(entry) if any(key in score.settings for key in keys)]
-    groups = grouped(tried, lambda score: canonical([score.settings.get(key) for key in keys]))
+    best: dict[str, Score] = {}
+    for standing, settings in entry.row.ranking:
+        values = {key: settings[key] for key in keys if key in settings}
+        if values and (name := repr(values)) not in best:
+            best[name] = _validated(entry, standing, settings)
     return sorted(
-        (max(group, key=lambda score: score.chosen) for group in groups.values()),
+        best.values(),
         key=lambda score: [order(entry, key, score.settings.get(key)) for key in keys],
     )
 

@@ -1,6 +1,7 @@
 """Studies with invented scores, built without a database."""
 
 import random
+from dataclasses import replace
 from itertools import count
 
 from bandsweep.studies import space as spaces
@@ -67,7 +68,7 @@ def study(*rows, name="toy"):
     """The first row at each `across` combination is the reference."""
     seen, marked = [], []
     for each in rows:
-        marked.append(RowRecord(**vars(each) | {"is_reference": each.across not in seen}))
+        marked.append(replace(each, is_reference=each.across not in seen))
         seen.append(each.across)
     return StudyRecord(name, "done", None, 1, {"text": "name: toy\n", "overrides": []}, marked)
 

@@ -87,9 +87,9 @@ def test_every_printed_result_agrees_with_the_runs(stored, format):
         page = render([stored[1]], "results", format).replace("$-$", "-")
     printed = [line for line in page.splitlines() if re.search(r"\d (±|\$\\pm\$) \d", line)]
     for line, expected in zip(printed, recomputed_results(stored[1]), strict=True):
-        keys = [k for k in ("mean", "std", "ttm", "delta", "ci_low", "ci_high", "p_value")]
+        keys = ["mean", "std", "ttm", "delta", "ci_low", "ci_high", "p_value"]
         keys = [key for key in keys if key in expected]
-        for key, number in zip(keys, re.findall(r"-?\d+\.(?:\d+)", line), strict=True):
+        for key, number in zip(keys, re.findall(r"-?\d+\.\d+", line), strict=True):
             if key == "p_value" and expected[key] < 0.001:
                 assert number == "0.001"
             else:
