@@ -19,12 +19,16 @@ _PIECE_ELEMENTS = 1 << 19
 
 @lru_cache(maxsize=64)
 def _projections(
-    transform: Transform, bands: int, size: tuple[int, int], device: torch.device
+    transform: Transform,
+    bands: int,
+    size: tuple[int, int],
+    device: torch.device,
+    dtype: torch.dtype,
 ) -> Tensor:
-    """Each band's matrix in float64, found by filtering unit vectors: (bands, H·W, H·W)."""
-    units = torch.eye(size[0] * size[1], dtype=torch.float64, device="cpu").view(-1, 1, *size)
+    """Each band's matrix, found by filtering unit vectors: (bands, H·W, H·W)."""
+    units = torch.eye(size[0] * size[1], dtype=dtype, device="cpu").view(1, -1, *size)
     alone = [[float(band == kept) for band in range(bands)] for kept in range(bands)]
-    matrices = [filter_bands(units, gains, transform).flatten(1).T for gains in alone]
+    matrices = [filter_bands(units, gains, transform)[0].flatten(1).T for gains in alone]
     return torch.stack(matrices).to(device, non_blocking=True)
 
 
@@ -36,8 +40,11 @@ def _matrix(
     device: torch.device,
     dtype: torch.dtype,
 ) -> Tensor:
-    matrix = torch.eye(size[0] * size[1], dtype=torch.float64, device=device)
-    for gain, band in zip(gains, _projections(transform, len(gains), size, device), strict=True):
+    """The whole map, rounded to a half-precision `dtype` only once it is summed."""
+    full = torch.promote_types(dtype, torch.float32)
+    matrix = torch.eye(size[0] * size[1], dtype=full, device=device)
+    bands = _projections(transform, len(gains), size, device, full)
+    for gain, band in zip(gains, bands, strict=True):
         matrix.add_(band, alpha=gain - 1)
     return matrix.to(dtype)
 
