@@ -19,7 +19,7 @@ from .methods import methods
 from .render import render
 from .report import MEDIA
 
-_LINK_BACK = b"""<a id="bandsweep" href="/" style="position: fixed; right: 20px; bottom: 20px;
+_LINK_BACK = b"""<a id="bandsweep" href="/" style="position: fixed; right: 20px; top: 16px;
 z-index: 2000; padding: 8px 16px; border-radius: 20px; background: #0b5c8e; color: white;
 font: 14px sans-serif; text-decoration: none">bandsweep overview</a></body>"""
 

@@ -210,7 +210,13 @@ def _varied(entries: list[Entry], kind: str, published: bool = False) -> Sheet:
         if panels := pivot(list(found), partial(lines, split), 1 if side or published else 2):
             grids += panels
             legend.append(meaning)
+    if any(_uneven([s for _, s in pairs]) for pairs in found.values()):
+        legend.append("A setting with more seeds outranks one with fewer, whatever their means.")
     return Sheet("", grids, "marks the value chosen on validation", notes=legend)
+
+
+def _uneven(found: list[Score]) -> bool:
+    return len({len(score.seeds) for score in found if score.split == "validation"}) > 1
 
 
 def _panels(entries: list[Entry], first: Cells, second: Cells) -> list[Grid]:

@@ -40,7 +40,7 @@ def plain(value: Any, row: RowRecord) -> Any:
     """
     if isinstance(value, list) and len(value) == 1 and not row.trainer:
         value = value[0]
-    return value if isinstance(value, str | int | float) else _typed(value)
+    return value if isinstance(value, (str, int, float)) else _typed(value)
 
 
 def _typed(value: Any) -> str:

@@ -118,7 +118,11 @@ def notes(entries: Sequence[Entry], kind: str) -> list[str]:
     matched = {entry: each for entry, each in found.items() if each["published_source"]}
     said = []
     if matched:
-        sources = "; ".join(dict.fromkeys(each["published_source"] for each in matched.values()))
+        cited = [each["published_source"].partition(", Table") for each in matched.values()]
+        sources = "; ".join(
+            ", ".join(dict.fromkeys([paper, *(f"Table{table}" for *_, table in parts if table)]))
+            for paper, parts in grouped(cited, lambda parts: parts[0]).items()
+        )
         said.append(f"Published figures are not ours; they are from {sources}.")
     doubts = [doubt for entry in matched for doubt in _doubts(kind, entry.row, entry.settings)]
     if doubts:
@@ -139,11 +143,11 @@ def _difference_notes(entries: list[Entry]) -> list[str]:
     each = {entry: differences(entry.row, entry.settings) for entry in entries}
     lists = list(each.values())
     common = [item for item in lists[0] if all(item in other for other in lists)] if lists else []
-    parts = [f"every row has {', '.join(common)}"] if common else []
+    said = [f"Every row: {', '.join(common)}."] if common else []
     own = grouped(entries, lambda entry: ", ".join(d for d in each[entry] if d not in common))
-    parts += [f"{names.listing(e.title for e in who)}: {text}" for text, who in own.items() if text]
-    lead = "Our settings differ from the paper's (in brackets; our recipe's where it is silent)"
-    return [f"{lead}: {'; '.join(parts)}."] if parts else []
+    said += [f"{'; '.join(e.title for e in who)}: {text}." for text, who in own.items() if text]
+    lead = "Our settings differ from the paper's (in brackets; our recipe's where it is silent)."
+    return [lead, *said] if said else []
 
 
 def _doubts(kind: str, row: RowRecord, settings: Settings) -> list[str]:

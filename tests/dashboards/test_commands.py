@@ -1,5 +1,8 @@
+import socket
 import subprocess
 import sys
+import time
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -82,3 +85,23 @@ def test_the_dashboard_command_serves_until_it_is_stopped(done):
             process.terminate()
         assert process.wait() == 130
         assert "Traceback" not in process.stderr.read()
+
+
+@pytest.mark.slow
+def test_plain_optuna_dashboard_opens_the_database(done):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    program = Path(sys.executable).with_name("optuna-dashboard")
+    with subprocess.Popen([program, f"sqlite:///{done[0]}", "--port", str(port)]) as process:
+        try:
+            while process.poll() is None:
+                try:
+                    answer = build_opener(ProxyHandler({})).open(
+                        f"http://127.0.0.1:{port}/api/studies"
+                    )
+                    break
+                except OSError:
+                    time.sleep(0.2)
+            assert b"done / b (test)" in answer.read()
+        finally:
+            process.terminate()
