@@ -18,6 +18,7 @@ import psutil
 from ..studies.leases import machine
 from ..studies.run import digest
 from ..trainers.errors import ClusterAway, InputError
+from .job import REAL_HOME
 
 # Ray reads several of these when it is imported.
 _ALWAYS = {
@@ -79,14 +80,13 @@ def _start_private(scratch: Path) -> None:
 
     # Unless this file is in its home, a Ray head asks three cloud metadata addresses where it is.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    real_home = {"HOME": str(Path.home())}
-    user_base = {"PYTHONUSERBASE": site.getuserbase()}  # else found through HOME
-    with environment({"HOME": str(scratch)} | user_base | dict.fromkeys(_SECRETS)):
+    homes = {"HOME": str(scratch), REAL_HOME: str(Path.home())}
+    homes["PYTHONUSERBASE"] = site.getuserbase()  # else found through HOME
+    with environment(homes | dict.fromkeys(_SECRETS)):
         ray.init(
             address="local",
             include_dashboard=False,
             object_store_memory=100 * 2**20,
-            runtime_env={"env_vars": real_home},
             _node_ip_address="127.0.0.1",
             _temp_dir=str(scratch),
             **_QUIET,

@@ -18,6 +18,8 @@ from ..studies.winner import missing_metric
 from ..trainers.errors import InputError
 from ..trainers.usercode import UserCode
 
+# A private Ray starts with a false HOME. Its workers take the real one from this variable.
+REAL_HOME = "BANDSWEEP_REAL_HOME"
 MEMORY_ADVICE = (
     "Out of memory: lower batch_size, or run fewer at once (--parallel, gpus_per_run); "
     "the same command then resumes."

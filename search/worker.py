@@ -15,7 +15,7 @@ from ray import tune
 
 from ..studies.run import Report
 from ..trainers.usercode import UserCode
-from .job import Job, epochs, error_text, provenance
+from .job import REAL_HOME, Job, epochs, error_text, provenance
 
 ANSWER_SECONDS = 0.5
 
@@ -34,6 +34,8 @@ class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any], code: UserCode, threads: int) -> None:  # type: ignore[override]
         self._code = code
         self._training: _Training | None = None
+        if REAL_HOME in os.environ:
+            os.environ["HOME"] = os.environ[REAL_HOME]
         os.environ["OMP_NUM_THREADS"] = str(threads)
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)

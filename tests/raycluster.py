@@ -17,6 +17,7 @@ class RayCluster:
         self.folder = Path(tempfile.mkdtemp(prefix="rc", dir="/tmp"))
         (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = {
+            "RAY_TMPDIR": str(self.folder),
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -31,7 +32,7 @@ class RayCluster:
             cwd=self.folder,
             text=True,
         )
-        self.address = self.add(num_cpus=0, include_dashboard=False, temp_dir=str(self.folder))
+        self.address = self.add(num_cpus=0, include_dashboard=False)
 
     def add(self, **resources):
         return self._ask(resources)
