@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count, islice
+from itertools import chain, count, islice
 from statistics import fmean
 
 import numpy as np
@@ -116,28 +116,36 @@ def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float
 def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:
     """The time of one whole run on each split, input and scoring included."""
     learner = _learner(settings, code)
-    training, sizes = _batches(learner), []
+    at_once = 1 if device().type == "cpu" else 5
 
-    def train_some() -> None:
-        batches = list(islice(training, 1 if device().type == "cpu" else 5))
-        sizes.append(sum(len(batch[0]) for batch in batches))
+    def step(batches: list[Batch]) -> None:
         for batch in batches:
             learner.step(batch, _RATE)
 
-    def score_some() -> None:
-        batches: list[Batch] = list(islice(learner.task.feed.scoring(), 2))
-        sizes.append(sum(len(batch[0]) for batch in batches))
-        # A few photographs may hold nothing to score against; only the time matters here.
-        with suppress(InputError):
+    def score(batches: list[Batch]) -> None:
+        with suppress(InputError):  # a few photographs may hold nothing to score against
             learner.score(batches)
 
-    def per_image(work: Callable[[], None], seconds: float) -> float:
-        for _ in range(_WARM_UP):
-            work()
-        sizes.clear()
-        return sum(_seconds(work, time.perf_counter) for _ in _rounds(seconds, 3)) / sum(sizes)
+    def per_image(
+        work: Callable[[list[Batch]], None], stream: Iterator[Batch], seconds: float
+    ) -> float:
+        sizes: list[int] = []
 
-    training_rate, scoring_rate = per_image(train_some, 0.6), per_image(score_some, 0.15)
+        def turn() -> None:
+            batches = list(islice(stream, at_once))
+            sizes.extend(len(batch[0]) for batch in batches)
+            work(batches)
+
+        for _ in range(_WARM_UP):
+            turn()
+        # Batches that were decoded during the warm-up would pass for free.
+        list(islice(stream, settings.get("loader_workers", 0)))
+        sizes.clear()
+        return sum(_seconds(turn, time.perf_counter) for _ in _rounds(seconds, 3)) / sum(sizes)
+
+    scoring = chain.from_iterable(learner.task.feed.scoring() for _ in count())
+    training_rate = per_image(step, _batches(learner), 0.6)
+    scoring_rate = per_image(score, scoring, 0.2)
     source = _stand_in(open_source(settings, code))
 
     def whole_run(split: str) -> float:
