@@ -34,9 +34,13 @@ def run(
     from .dashboards import tables
     from .studies import source
     from .studies.study import load
+    from .trainers.usercode import unload_user_code
 
-    checked = load(source.read(study, source.as_overrides(set or {})))
-    record, _ = run_with_progress(checked, db, ray, parallel)
+    try:
+        checked = load(source.read(study, source.as_overrides(set or {})))
+        record, _ = run_with_progress(checked, db, ray, parallel)
+    finally:
+        unload_user_code()
     if record.state != "done":
         raise IncompleteStudy("\n".join([summary(record), *problems(record)]))
     return tables.table([record], "results")

@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from simulate import simulate
@@ -42,20 +43,30 @@ def rough(rng):
 KINDS = {"smooth": (smooth, 0.3), "rough": (rough, 0.3), "low noise": (smooth, 0.05)}
 
 
-def regret(db, surface, noise, sampler, name):
+def regrets(db, surface, noise, name):
     truth = dict(zip(POINTS, surface, strict=True))
 
-    def objective(settings, seed, split):
-        point = tuple(settings[key] for key in AXES)
-        return [truth[point] + random.Random(f"{name} {point} {seed}").gauss(0, noise)]
+    def true_score(settings):
+        return truth[tuple(settings[key] for key in AXES)]
 
-    text = (
-        f"name: {name} {sampler}\ntrainer: json:loads\nseeds: 1\nsampler: {sampler}\n"
-        f"budget: {SAMPLERS[sampler]}\narms: {{a: {{surface: {name} {sampler}, search: {AXES}}}}}"
-    )
-    row = simulate(text, db, objective, slots=2, mirror=False).rows[0]
-    assert len(row.search) == SAMPLERS[sampler]
-    return surface.max() - truth[tuple(row.winner[key] for key in AXES)]
+    def objective(settings, seed, split=None):
+        luck = random.Random(f"{name} {[float(settings[key]) for key in AXES]} {seed}")
+        return [true_score(settings) + luck.gauss(0, noise)]
+
+    rows = {}
+    for sampler, budget in SAMPLERS.items():
+        text = (
+            f"name: {name} {sampler}\ntrainer: json:loads\nseeds: 1\nsampler: {sampler}\n"
+            f"budget: {budget}\narms: {{a: {{surface: {name} {sampler}, search: {AXES}}}}}"
+        )
+        rows[sampler] = simulate(text, db, objective, slots=2, mirror=False).rows[0]
+        assert len(rows[sampler].search) == budget
+    winners = {f"{sampler}, {len(row.search)} runs": row.winner for sampler, row in rows.items()}
+    # A simpler rival: TPE's first 19 runs, then two more seeds for each of its best three.
+    leaders = sorted(rows["tpe"].search[:19], key=lambda run: -run.score)[:3]
+    totals = [sum(objective(run.point, run.seed + n)[0] for n in range(3)) for run in leaders]
+    winners["tpe and run-off, 25 runs"] = leaders[np.argmax(totals)].point
+    return {label: surface.max() - true_score(point) for label, point in winners.items()}
 
 
 def main():
@@ -69,15 +80,11 @@ def main():
         for kind in options.kinds:
             make, noise = KINDS[kind]
             rng = np.random.default_rng(options.seed)
-            surfaces = [make(rng) for _ in range(options.surfaces)]
-            for sampler, budget in SAMPLERS.items():
-                names = (f"{kind} {options.seed} {number}" for number in itertools.count())
-                found = [regret(db, each, noise, sampler, next(names)) for each in surfaces]
-                error = np.std(found, ddof=1) / np.sqrt(len(found))
-                print(
-                    f"{kind:10} {sampler:7}{budget:4} runs: {np.mean(found):.3f} ± {error:.3f}",
-                    flush=True,
-                )
+            found = pd.DataFrame(
+                regrets(db, make(rng), noise, f"{kind} {options.seed} {number}")
+                for number in range(options.surfaces)
+            )
+            print(f"\n{kind}:\n{found.agg(['mean', 'sem']).T.round(3)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -50,19 +50,18 @@ def _live_progress(db: Database, name: str) -> Iterator[Callable[[], None]]:
         disable=not console.is_terminal,
     )
     task = bar.add_task("starting", total=None)
-    due, shown, first = 0.0, -1, time.monotonic()
+    due = first = time.monotonic()
 
     def refresh() -> None:
-        nonlocal due, shown
+        nonlocal due
         if (start := time.monotonic()) < due:
             return
         with suppress(sa.exc.OperationalError):  # the driver waits out an outage
             now = progress(records.load(db, name))
             bar.update(task, description=_counts(now), completed=now.finished, total=now.total)
-            if not console.is_terminal and now.finished != shown:
+            if not console.is_terminal:
                 console.print(f"{name}: {_counts(now)}", soft_wrap=True)
-            shown = now.finished
-        pause = 0 if console.is_terminal else min(5 + (start - first) / 10, 60)
+        pause = 0 if console.is_terminal else min(5 + (start - first) / 5, 600)
         due = start + max(pause, 50 * (time.monotonic() - start))  # a large study reads slowly
 
     with bar:

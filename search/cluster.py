@@ -47,7 +47,7 @@ def workers_precision(gpus: float) -> str:
     def ask() -> str:
         from ..trainers.device import best_precision
 
-        return best_precision()
+        return best_precision(cpu=not gpus)
 
     return ray.get(ray.remote(ask).options(num_cpus=0.01, num_gpus=0.01 if gpus else 0).remote())
 

@@ -23,14 +23,16 @@ class Mirror:
     def __init__(self, planner: Planner) -> None:
         self._planner, self._db = planner, planner.db
         name = planner.study.name
-        sizes = {
-            records.dashboard_name(name, plan.row.title, searched=bool(plan.row.space)): sum(
-                link.phase == _phase(plan) for link in plan.links
+        headings = [
+            optuna_tables.Heading(
+                records.dashboard_name(name, plan.row.title, searched=bool(plan.row.space)),
+                plan.row.metric,
+                plan.row.options.direction,
+                size=sum(link.phase == _phase(plan) for link in plan.links),
             )
             for plan in planner.plans
-        }
-        direction = planner.study.options.direction
-        self._ids = optuna_tables.set_studies(self._db, name, direction, sizes)
+        ]
+        self._ids = optuna_tables.set_studies(self._db, name, headings)
 
     def sync(self) -> None:
         """Bring the trials of the runs that changed up to date."""

@@ -6,7 +6,7 @@ trial when the run is tried again.
 
 import json
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -36,19 +36,29 @@ def _studies_of(connection: sa.Connection, study: str) -> dict[str, int]:
     return dict(connection.execute(query).all())
 
 
+class Heading(NamedTuple):
+    name: str
+    metric: str
+    direction: str
+    size: int  # trials beyond this many are removed
+
+
 @transaction
-def set_studies(
-    connection: sa.Connection, owner: str, direction: str, sizes: dict[str, int]
-) -> list[int]:
-    """Leave `owner` just the Optuna studies named in `sizes`, each with at most so many trials."""
+def set_studies(connection: sa.Connection, owner: str, headings: list[Heading]) -> list[int]:
+    """Leave `owner` with just these Optuna studies, and return their ids."""
     existing, ids = _studies_of(connection, owner), []
-    directions = _table(connection, "study_directions")
-    for name, size in sizes.items():
-        study_id = existing.pop(name, None) or _add_study(connection, name, owner)
-        connection.execute(directions.delete().where(directions.c.study_id == study_id))
-        values = {"study_id": study_id, "direction": direction.upper(), "objective": 0}
-        connection.execute(directions.insert(), values)
-        _delete_trials(connection, study_id, size)
+    for heading in headings:
+        study_id = existing.pop(heading.name, None) or _add_study(connection, heading.name, owner)
+        aim = {"objective": 0, "direction": heading.direction.upper()}
+        label = {"key": "study:metric_names", "value_json": json.dumps([heading.metric])}
+        for name, values in (("study_directions", aim), ("study_system_attributes", label)):
+            table = _table(connection, name)
+            # The plain optuna-dashboard keeps people's notes among the system attributes.
+            key, value = next(iter(values.items()))
+            old = (table.c.study_id == study_id) & (table.c[key] == value)
+            connection.execute(table.delete().where(old))
+            connection.execute(table.insert().values(study_id=study_id), values)
+        _delete_trials(connection, study_id, heading.size)
         ids.append(study_id)
     for study_id in existing.values():
         _delete_study(connection, study_id)

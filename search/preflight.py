@@ -10,7 +10,12 @@ from ..trainers.errors import InputError, SettingError
 from ..trainers.prepare import prepare
 from ..trainers.resolve import SWITCHES
 
-_MATTER = (*SWITCHES, "data_dir", "image_size", "weights", "width", "years", "stages", "train_size")
+# What `prepare` looks at, beside the arguments of a user's callables.
+_MATTER = (
+    *SWITCHES,
+    *("data_dir", "image_size", "years", "train_size", "validation_fraction"),
+    *("weights", "width", "stem", "stages", "placement", "channels_last"),
+)
 
 
 def preflight(study: Study, *, download: bool = True) -> None:
@@ -43,7 +48,7 @@ def needs_precision(study: Study) -> bool:
 def local_precision(study: Study) -> str:
     from ..trainers.device import best_precision
 
-    return best_precision()
+    return best_precision(cpu=study.options.gpus_per_run == 0)
 
 
 def _check_trainer(study: Study, trainer: str) -> None:

@@ -50,7 +50,7 @@ def count_runs(db: Database, name: str) -> tuple[int, int]:
 def delete(db: Database, name: str) -> None:
     leases.release_dead(db)
     _delete(db, name)
-    optuna_tables.set_studies(db, name, "", {})
+    optuna_tables.set_studies(db, name, [])
 
 
 @transaction

@@ -11,9 +11,9 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def best_precision() -> str:
+def best_precision(*, cpu: bool = False) -> str:
     """Mixed precision only where the hardware has it: emulated, it is slower than float32."""
-    if device().type == "cuda":
+    if not cpu and device().type == "cuda":
         major, _ = torch.cuda.get_device_capability()
         return "bfloat16" if major >= 8 else "float16" if major == 7 else "float32"
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"

@@ -9,7 +9,6 @@ import hashlib
 import importlib
 import re
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -22,11 +21,14 @@ from typing import Any
 
 from .errors import InputError
 
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-
 
 def is_callable_name(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", text) is not None
+
+
+def unload_user_code() -> None:
+    """Leave imports to Python again, so that a notebook's `reload` sees the files as they are."""
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, UserCode)]
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ class UserCode(MetaPathFinder):
 
     def _activate(self) -> None:
         """Take over from an earlier study's code, and forget modules made from other source."""
-        sys.meta_path[:] = [self, *(f for f in sys.meta_path if not isinstance(f, UserCode))]
+        unload_user_code()
+        sys.meta_path.insert(0, self)
         if str(self.root) not in sys.path:
             sys.path.append(str(self.root))  # for imports that are computed at run time
         names = [name for name, source in self._sources.items() if source and name in sys.modules]
@@ -127,7 +130,8 @@ class UserCode(MetaPathFinder):
         if spec is None:
             return None
         path = Path(spec.origin or Path(*list(spec.submodule_search_locations or [])[:1]))
-        if any(path.is_relative_to(folder) for folder in _LIBRARIES):
+        folder = path.parents[path.stem == "__init__"]
+        if not parent and folder != self.root and _holds_libraries(folder):
             return None
         if spec.origin is None:
             return _Source(path / "__init__.py", None)
@@ -138,6 +142,10 @@ class UserCode(MetaPathFinder):
         if self._source(top) or top == "__main__" or find_spec(top) is None:
             raise InputError(f"there is no module {module} in {self.root} or on Python's path")
         return [version(name) for name in packages_distributions().get(top, [])]
+
+
+def _holds_libraries(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 
 def _meaning(source: _Source) -> bytes:

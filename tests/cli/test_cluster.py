@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -35,12 +34,8 @@ def cluster(lab):
 
 
 def workers(lab):
-    return [p for p in lab.processes() if is_worker(p)]
-
-
-def is_worker(process):
-    with suppress(Exception):
-        return process.cmdline()[0].startswith("ray::Worker")
+    """Those that ever trained, and still live."""
+    return {line["pid"] for line in lab.log()} & {process.pid for process in lab.processes()}
 
 
 def state(url, name):
@@ -75,6 +70,7 @@ def test_faults_lose_nothing(lab, cluster, absent, request, runs, faults):
             driver.wait()
             driver = lab.start(*command)
         elif kind == "worker":
+            assert workers(lab)
             os.kill(lab.log()[-1]["pid"], signal.SIGKILL)
         elif kind == "node":
             cluster.remove(1)

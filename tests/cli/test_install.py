@@ -63,7 +63,7 @@ def test_it_runs_the_quickstart_beside_a_user_s_own_modules(checkout, wheel, tmp
     (tmp_path / "trainers").mkdir()
     for own in ("trainers/__init__.py", "search.py"):
         (tmp_path / own).write_text("raise RuntimeError('this is the user module')")
-    run = [tmp_path / "env/bin/bandsweep", "run", "quickstart", "--set", "epochs=1"]
+    run = [tmp_path / "env/bin/bandsweep", "run", "quickstart", "--set=epochs=1", "--set=seeds=2"]
     assert "1D-SWD" in subprocess.check_output(run, cwd=tmp_path, text=True)
     where = [tmp_path / "env/bin/python", "-c", "import bandsweep; print(bandsweep.__file__)"]
     assert os.fspath(libraries) in subprocess.check_output(where, cwd=tmp_path, text=True)

@@ -41,6 +41,16 @@ def test_the_source_that_was_hashed_is_what_runs(project):
     assert pickle.loads(pickle.dumps(before)).load("mine:f")() == 1
 
 
+def test_a_library_anywhere_on_the_path_is_not_the_user_s_code(project, tmp_path):
+    (tmp_path / "target/lib-1.dist-info").mkdir(parents=True)
+    (tmp_path / "target/lib.py").write_text("X = 1")
+    (project / "mine.py").write_text("import lib")
+    sys.path.append(str(tmp_path / "target"))
+    first = UserCode(project).digest("mine:f")
+    (tmp_path / "target/lib.py").write_text("X = 2")
+    assert UserCode(project).digest("mine:f") == first
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -1,0 +1,95 @@
+"""The manual's examples and the built-in studies, run as a user would."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from simulate import study_of
+
+from bandsweep.studies import source
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/study-file.md"])
+def test_the_study_files_are_valid(page):
+    rows = study_of(blocks(page, "yaml")[0]).rows
+    assert rows[0].arm == "baseline"
+    assert "p" in rows[1].space
+
+
+def test_every_link_leads_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = [(p, to) for p in pages for to in re.findall(r"\]\((?!http)([^)#]+)", p.read_text())]
+    assert links
+    assert [(page, to) for page, to in links if not (page.parent / to).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "own-loop",
+        *(pytest.param(f"own-{n}", marks=pytest.mark.slow) for n in ("model", "data", "method")),
+    ],
+)
+def test_own_code_runs_through_ray(lab, name):
+    for text in blocks("docs/own-code.md", "python"):
+        (lab.folder / text.split()[1]).write_text(text)
+    text = next(text for text in blocks("docs/own-code.md", "yaml") if f"name: {name}\n" in text)
+    (lab.folder / "s.yaml").write_text(text)
+    lab.run("run", "s.yaml", "--set", "seeds=2")
+    results = lab.table(name, "results")
+    assert set(results["n"]) == {2}
+    if name == "own-loop":
+        assert results["delta"][1] < 0
+        debug = re.search(r"`bandsweep (train .*?)`", (ROOT / "docs/own-code.md").read_text(), re.S)
+        score = float(lab.run(*shlex.split(debug[1])).out)
+        assert lab.table(name, "runs")["score"][0] == pytest.approx(score)
+
+
+@pytest.mark.slow
+def test_the_python_example(lab):
+    script = blocks("docs/study-file.md", "python")[0] + "print(len(results), len(runs))"
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=lab.folder, text=True)
+    assert output.split() == ["3", "8"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["swd", "lenet"])
+def test_the_worked_example_shrunk(lab, shared_data, name):
+    pins = [f"data_dir={shared_data}/cifar10-jpeg", "train_size=200", "epochs=1", "seeds=2"]
+    pins += ["width=4", "budget=2"] * (name == "swd")
+    lab.run("run", ROOT / f"docs/example/{name}.yaml", *(f"--set={pin}" for pin in pins))
+    assert r"\toprule" in lab.run("table", name, "results", "--format", "latex").out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(source.catalog().keys() - {"quickstart"}))
+def test_every_built_in_study_runs_shrunk(lab, request, name):
+    pins = ["epochs=1", "seeds=1", "budget=1", "sampler=random", "width=4"]
+    if name == "voc":
+        folder = request.getfixturevalue("shared_data") / "voc-sample"
+        pins += [f"data_dir={folder}", "years=2007", "image_size=64", "weights=none"]
+        pins += ["train_size=20", "lr=1e-5"]
+    else:
+        for split in ("train", "val"):
+            for number in range(12):
+                folder = lab.folder / "images" / split / f"n0{number % 2}"
+                folder.mkdir(parents=True, exist_ok=True)
+                Image.effect_noise((40, 40), 10 + 50 * (number % 2)).save(folder / f"{number}.JPEG")
+        pins += ["data_dir=images", "image_size=32", "train_size=12"]
+        pins += ["dataset=folder"] * ("imagenet" not in name)
+        pins += ["model=resnet18"] * (name != "wavelenet")
+    output = lab.run("run", name, *(f"--set={pin}" for pin in pins)).out
+    assert ("mAP" if name == "voc" else "accuracy") in output
+    results = lab.table(name, "results")
+    assert len(results) > 1
+    assert set(results["n"] + results["diverged"]) == {1}
