@@ -4,8 +4,7 @@ from .data import open_source
 from .data.decoding import decoded, verify
 from .data.source import select, streams
 from .data.voc import CLASSES
-from .errors import SettingError
-from .plugins import describe
+from .errors import InputError, SettingError
 from .tables import Settings, detects
 from .usercode import UserCode, is_callable_name
 
@@ -19,6 +18,10 @@ def prepare(settings: Settings, code: UserCode) -> None:
             verify(scored.part)
         else:
             decoded(scored.part, settings["image_size"])
+    if source.test.fingerprint == source.train.fingerprint:
+        raise InputError(
+            f"{source.test.name}: expected test images, but these are the training images"
+        )
     own = [key for key in ("method", "model") if is_callable_name(settings[key])]
     if own or settings["weights"] != "none":
         _try_model(settings, code, own)
@@ -27,23 +30,14 @@ def prepare(settings: Settings, code: UserCode) -> None:
 def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
     import torch
 
-    from .models import build_model
+    from .models import build_model, try_batch
 
     classes = len(CLASSES if detects(settings) else open_source(settings, code).classes)
     with torch.random.fork_rng(devices=[]):
         model = build_model(settings, classes, code)
         if not own:
             return
-        size = settings["image_size"]
-        images = torch.randn(2, 3, size, size)
-        if settings["channels_last"]:
-            images = images.contiguous(memory_format=torch.channels_last)
-        try:
-            output = (model.get_submodule("backbone") if detects(settings) else model)(images)
-        except Exception as error:
-            names = " with ".join(settings[key] for key in reversed(own))
-            problem = f"{names} fails on a batch of 2×3×{size}×{size}: {describe(error, code)}"
-            raise SettingError(own[-1], problem) from error
+        output = try_batch(model, settings, code, own)
     shape = tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__
     if not detects(settings) and shape != (2, classes):
         raise SettingError(

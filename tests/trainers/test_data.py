@@ -121,6 +121,10 @@ def test_a_cut_file_is_named_before_any_run(settle, class_folders, tmp_path, rec
         ("folder", ["test/a/1.png"], "expected a train folder beside test"),
         ("folder", ["train/a/1.png", "test/a/1.png"], "train: expected at least 2 classes"),
         ("folder", ["train/a/1.png", "train/b/1.png", "train/b/2.png", "test/c/1.png"], "not 'c'"),
+        ("folder", ["training_set/a/1.png", "test_set/a/1.png"], "not training_set and test_set"),
+        ("folder", ["train/a/1.png", "eval/a/1.png"], "named train and test, not train and eval"),
+        ("parquet", ["train.parquet", "train (1).parquet"], "differ only in their numbers"),
+        ("parquet", ["train.parquet", "test.parquet", "test_hard.parquet"], "and test_hard"),
         ("imagenet", ["train/a/1.png"], "expected train and val"),
         ("parquet", ["other.parquet"], "expected train*.parquet"),
         ("parquet", ["train.parquet"], "train.parquet: expected a Parquet file"),
@@ -135,9 +139,28 @@ def test_a_wrong_layout_names_the_path(settle, tmp_path, dataset, files, said):
         prepare(*settle(dataset=dataset, data_dir="data"))
 
 
+def test_a_class_may_be_named_like_a_split(settle, class_folders, tmp_path):
+    root = class_folders(tmp_path / "data")
+    (root / "red").rename(root / "bullet_train")
+    (root / "blue").rename(root / "test_tube")
+    assert open_source(*settle(**FOLDER)).classes == ["bullet_train", "green", "test_tube"]
+
+
+def test_a_test_set_that_is_the_training_set_is_refused(settle, class_folders, tmp_path):
+    for split in ("train", "test"):
+        class_folders(tmp_path / "data" / split)
+    (tmp_path / "deaf.py").write_text(
+        "import numpy\ndef load(split):\n"
+        "    return [(numpy.eye(8) * n / 8, n % 2) for n in range(8)]\n"
+    )
+    for given in (FOLDER, {"dataset": "deaf:load"}):
+        with pytest.raises(InputError, match=r"test.*these are the training images"):
+            prepare(*settle(**given))
+
+
 def test_parquet_shards_and_named_labels(settle, tmp_path):
-    write_parquet(tmp_path / "data/data/train-00000-of-00002.parquet", ["dog", "cat"], "kind")
-    write_parquet(tmp_path / "data/data/train-00001-of-00002.parquet", ["cat", "emu", "dog"])
+    write_parquet(tmp_path / "data/data/train-00000-of-00002-9f.parquet", ["dog", "cat"], "y")
+    write_parquet(tmp_path / "data/data/train-00001-of-00002-c0.parquet", ["cat", "emu", "dog"])
     write_parquet(tmp_path / "data/data/validation-00000-of-00001.parquet", ["emu", "dog"])
     source = open_source(*settle(**PARQUET))
     assert source.train_labels.tolist() == [1, 0, 0, 2, 1]

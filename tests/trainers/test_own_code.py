@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from bandsweep.trainers.data import open_source
 from bandsweep.trainers.errors import InputError
 from bandsweep.trainers.loop import train
+from bandsweep.trainers.models import build_model
 from bandsweep.trainers.prepare import prepare
 from bandsweep.trainers.resolve import identity
 
@@ -165,3 +166,18 @@ def test_data_is_forgotten_with_the_reading_of_the_study(examples, settle):
     source = weakref.ref(open_source(*settle(dataset="my_data:bars")))
     gc.collect()
     assert source() is None
+
+
+def test_a_lazy_model_that_comes_in_evaluation_mode_trains_with_its_method(settle, tmp_path):
+    (tmp_path / "lazy.py").write_text(
+        "from torch import nn\n"
+        "def net(classes):\n"
+        "    parts = nn.LazyConv2d(2, 3), nn.Flatten(), nn.LazyLinear(classes)\n"
+        "    return nn.Sequential(*parts).eval()\n"
+    )
+    settings, code = settle(model="lazy:net", method="swd1d", stages=0, epochs=1, train_size=48)
+    prepare(settings, code)
+    # Timing takes steps on the model as it is built, and an idle method would cost nothing.
+    assert all(module.training for module in build_model(settings, 10, code).modules())
+    (record,) = train(settings, seed=0, split="validation", code=code)
+    assert record["train_loss"] > 0

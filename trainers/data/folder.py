@@ -1,6 +1,7 @@
 """Images in one folder per class."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -77,6 +78,16 @@ def folder(settings: Settings) -> Source:
         return Source(ClassFolders(train), lambda: ClassFolders(test))
     if test and _subfolders(test):  # with images straight inside, it is a class named "valid"
         raise InputError(f"{root}: expected a train folder beside {test.name}")
+    # Classes are searched at any depth, so training_set and test_set would pass for two of them.
+    nested = [path.name for path in found.values() if _subfolders(path)]
+    trains, tests = (
+        [name for name in nested if re.search(f"(?<![a-z])({start})", name.lower())]
+        for start in ("train", "test|val|eval")
+    )
+    if trains and tests:
+        raise InputError(
+            f"{root}: expected splits named train and test, not {trains[0]} and {tests[0]}"
+        )
     return hold_out(ClassFolders(train if train and _subfolders(train) else root))
 
 

@@ -20,6 +20,7 @@ from .images import read_image
 from .source import Label, Part, Source, hold_out
 
 _LABEL_NAMES = ("label", "labels", "fine_label")
+_SHARD_NUMBER = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?|\d+")  # Hugging Face may add a hash
 
 
 class _File:
@@ -120,6 +121,13 @@ def parquet(settings: Settings) -> Source:
             if len({path.parent for path in paths}) > 1:
                 raise InputError(
                     f"{root}: expected one data set, but several folders hold {wanted}"
+                )
+            # A copy or a variant is no shard: train_small would put validation images in training.
+            kinds = {_SHARD_NUMBER.sub("#", path.name.lower()): path.name for path in paths}
+            if len(kinds) > 1 and any(wanted in kind for kind in kinds):
+                raise InputError(
+                    f"{paths[0].parent}: expected {wanted} files that differ only in their "
+                    f"numbers, not {' and '.join(kinds.values())}"
                 )
             if paths:
                 return paths

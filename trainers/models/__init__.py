@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+import torch
 from torch import nn
 
 from .. import layers
 from ..errors import SettingError
-from ..plugins import call
-from ..tables import METHODS, MODELS, Settings, arguments
+from ..plugins import call, describe
+from ..tables import METHODS, MODELS, Settings, arguments, detects
 from ..usercode import UserCode
 from .detector import faster_rcnn
 from .lenet import lenet
@@ -31,11 +32,29 @@ def build_model(settings: Settings, classes: int, code: UserCode) -> nn.Module:
     """The model with its weights, and the method put in last so that it cannot move them."""
     build = BUILDERS.get(settings["model"])
     model = build(settings, classes) if build else _own(settings, "model", code, classes)
+    if any(map(nn.parameter.is_lazy, model.parameters())):
+        model.eval()  # the batch that gives them their shapes must leave no statistics
+        try_batch(model, settings, code, ["model"])
     if settings["weights"] != "none":
         load_weights(model, settings)
     if settings["method"] != "none":
         _insert_method(model, settings, code)
+    model.train()  # a user's may come in evaluation mode, where a method would be timed as free
     return model
+
+
+def try_batch(model: nn.Module, settings: Settings, code: UserCode, own: list[str]) -> object:
+    """The output for two images. A failure is laid to the settings `own`, the user's callables."""
+    size = settings["image_size"]
+    images = torch.randn(2, 3, size, size)
+    if settings["channels_last"]:
+        images = images.contiguous(memory_format=torch.channels_last)
+    try:
+        return (model.get_submodule("backbone") if detects(settings) else model)(images)
+    except Exception as error:
+        names = " with ".join(settings[key] for key in reversed(own))
+        problem = f"{names} fails on a batch of 2×3×{size}×{size}: {describe(error, code)}"
+        raise SettingError(own[-1], problem) from error
 
 
 def _own(settings: Settings, key: str, code: UserCode, *args: int) -> nn.Module:
