@@ -86,9 +86,11 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     spots = Counter(
         spot[1:] for spot in {(e.comparison, e.column, e.heading, e.model) for e in found}
     )
-    if len(studies) > 1 and max(spots.values(), default=1) > 1:
-        found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
+    # Different data may have one name, such as "image folders".
+    folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
+    if len(studies) > 1 and (max(spots.values(), default=1) > 1 or len(folders) > len(columns)):
+        found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
     datasets, metrics = (len({column[part] for column in columns}) > 1 for part in (0, 1))
     return [
         replace(e, place=_joined(e.column.dataset * datasets, e.column.metric * metrics, e.heading))

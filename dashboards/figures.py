@@ -99,7 +99,8 @@ def _responses(members: list[Entry]) -> Iterator[Plot]:
             caption = f"Validation score against {names.symbol(key)}, each at its best setting"
             yield _plot(f"score-by-{key}", members[0], caption, partial(plots.response, key, lines))
     for key in {key: None for entry in members for key in entry.row.ablate}:
-        ablated = [entry for entry in members if is_number(entry.row.ablate.get(key))]
+        # A row's winner may have no use for the value, as Adam has none for a momentum.
+        ablated = [e for e in members if is_number(e.row.ablate.get(key)) and key in e.settings]
         lines = {
             label: found
             for label, alike in merged(ablated, [key]).items()

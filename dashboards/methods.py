@@ -1,23 +1,24 @@
 """A methods paragraph, written from the runs that were really made."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..studies.records import UNFINISHED, RunRecord, StudyRecord
-from ..studies.space import Dimension, Range
+from ..studies.space import Dimension, Range, canonical
 from . import names, notes, scores
 from .entries import Entry, entries_of, grouped
 from .statistics import ALPHA
 
 _SAMPLERS = {
     "grid": "a full grid",
-    "auto": "a model-based search followed by a run-off on further seeds",
+    "auto": "bandsweep's model-based sampler",
     "random": "random search",
     "qmc": "quasi-random search",
     "tpe": "a tree-structured Parzen estimator",
     "gp": "Gaussian-process optimisation",
 }
 # These say nothing about the method, or have a sentence of their own.
-_UNSAID = "dataset model data_dir recipe loader_workers checkpoint_seconds validation_fraction"
+_UNSAID = "data_dir recipe loader_workers checkpoint_seconds validation_fraction"
 
 
 def methods(study: StudyRecord) -> str:
@@ -41,6 +42,9 @@ def _training(entries: list[Entry]) -> list[str]:
         models = (names.MODELS.get(each["model"], [each["model"]])[-1] for each in used)
         data = (names.DATASETS.get(each["dataset"], each["dataset"]) for each in used)
         said = [f"We compared {arms} with {names.listing(models)} on {names.listing(data)}."]
+        # That says it all, unless the arms of a comparison differ in them.
+        unsaid += ["model"] * all(entry.model for entry in entries)
+        unsaid += ["dataset"] * all(entry.column.dataset for entry in entries)
     common = _constant(entries)
     if shown := [text for key, text in common.items() if key not in unsaid]:
         said.append(f"Every run used {names.listing(shown)}.")
@@ -99,7 +103,11 @@ def _search(entry: Entry) -> str:
     row = entry.row
     axes = (f"{names.symbol(key)} {_domain(entry, each)}" for key, each in row.space.items())
     sampler = _SAMPLERS.get(row.sampler, f"the sampler {row.sampler}")
-    return f"{names.listing(axes)} by {sampler}" + f" with {row.pruner} pruning" * bool(row.pruner)
+    sampler += f" with {row.pruner} pruning" * bool(row.pruner)
+    seeds = Counter(canonical(run.point) for run in row.search)
+    if row.sampler == "auto" and len(set(seeds.values())) > 1:  # a small budget has none
+        sampler += ", followed by a run-off on further seeds"
+    return f"{names.listing(axes)} by {sampler}"
 
 
 def _domain(entry: Entry, dimension: Dimension) -> str:

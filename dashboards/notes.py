@@ -87,18 +87,23 @@ def statistics(results: dict[Entry, Result]) -> list[str]:
 def timing(entries: Sequence[Entry]) -> list[str]:
     timed = [run for entry in entries for run in entry.row.timing if run.state == "done"]
     devices = names.listing(str(run.provenance.get("device", "an unknown device")) for run in timed)
-    return [f"TTM is a training step's time over the reference's, on {devices}."] * bool(timed)
+    said = f"TTM is a training step's time per image over the reference's, on {devices}."
+    return [said] * bool(timed)
 
 
-def models(entries: Sequence[Entry]) -> list[str]:
-    """A narrowed network must not pass for the standard one."""
+def reductions(entries: Sequence[Entry]) -> list[str]:
+    """A narrowed network or a part of the data must not pass for the standard one."""
     said = []
-    for short, group in grouped((e for e in entries if e.model), lambda e: e.model).items():
-        name = group[0].settings["model"]
-        widths = {entry.settings.get("width") for entry in group} - {None}
-        if name in MODELS and widths - {MODELS[name].width}:
-            used = names.listing(map(str, sorted(widths, key=lambda width: width or 0)))
-            said.append(f"{short} is {names.MODELS[name][1]} at width {used}.")
+    ours = [entry for entry in entries if not entry.row.trainer]
+    for name, group in grouped(ours, lambda entry: entry.settings.get("model", "")).items():
+        widths = sorted({e.settings["width"] for e in group if "width" in e.settings})
+        if name in MODELS and set(widths) - {MODELS[name].width}:
+            short, long = names.MODELS[name]
+            said.append(f"{short} is {long} at width {names.listing(map(str, widths))}.")
+    unlabelled = (e for e in ours if "train_size" not in e.row.across | e.row.ablate)
+    if sizes := sorted({e.settings.get("train_size", 0) for e in unlabelled} - {0}):
+        whole = any("train_size" not in entry.settings for entry in ours)
+        said.append(f"Training used {names.listing(map(str, sizes))} images{' or all' * whole}.")
     return said
 
 

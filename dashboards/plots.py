@@ -37,7 +37,12 @@ def differences(results: dict[Entry, Result], axes: Axes) -> None:
         axes.plot([result["ci_low"], result["ci_high"]], [y, y], color=_COLOURS[0], linewidth=1.2)
         _dot(axes, result["delta"], y, filled=result["p_value"] < ALPHA)
     axes.axvline(0, color="0.4", linewidth=0.7)
-    _list(axes, [_flagged(entry.title, each["diverged"]) for entry, each in results.items()])
+    labels = [
+        _flagged(entry.title, each["diverged"])
+        + " (reference diverged)" * (each["unstable"] and not each["diverged"])
+        for entry, each in results.items()
+    ]
+    _list(axes, labels)
     axes.set_xlabel(printable(f"Δ test {next(iter(results)).column.metric}"))
 
 

@@ -39,7 +39,7 @@ def sheet(studies: Sequence[StudyRecord], kind: str, *, published: bool = False)
     found = _LAYOUTS[kind](entries, published)
     found.name = names.slug(" ".join([*(study.name for study in studies), kind]))
     found.partial = notes.partial(studies)
-    found.notes += notes.models(entries) + notes.searches(entries)
+    found.notes += notes.reductions(entries) + notes.searches(entries)
     if published:
         found.notes += papers.notes(entries, kind)
     return found

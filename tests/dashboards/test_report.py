@@ -4,11 +4,13 @@ from dataclasses import replace
 import pytest
 from invented import paper, row, study
 from matplotlib.figure import Figure
+from simulate import simulate
 
 from bandsweep.dashboards import figures
 from bandsweep.dashboards.methods import methods
 from bandsweep.dashboards.report import write_report
 from bandsweep.dashboards.tables import table
+from bandsweep.studies.database import Database
 from bandsweep.studies.space import Range
 
 
@@ -85,3 +87,37 @@ def test_methods_say_what_ran(stored):
         assert fact in said
     assert "Runs of R18, CIFAR-100; R50, CIFAR-100 used epochs = 200" in methods(paper())
     assert methods(replace(stored[1], rows=[])) == "No run has finished yet."
+
+
+def test_an_ablated_number_that_the_winner_does_not_use_is_not_plotted(tmp_path):
+    db = Database(tmp_path / "runs.db", create=True)
+    text = "name: s\nseeds: 2\narms:\n  plain: {}\n"
+    text += "  a: {search: {optimizer: [sgd, adam]}, ablate: {momentum: [0.5, 0.9]}}\n"
+
+    def objective(settings, seed, split):
+        return [100 * settings.get("momentum", 0.7)]
+
+    record = simulate(text, db, objective, mirror=False)
+    assert list(drawn(db, record, "ablated_momentum_r18").lines[0].get_xdata()) == [0.9]
+
+
+def test_a_difference_from_a_diverged_reference_is_flagged(stored):
+    record = study(row("a", [1, 2, "diverged"]), row("b", [5, 7, 6]))
+    (label,) = drawn(stored[0], record, "differences").get_yticklabels()
+    assert label.get_text() == "b (reference diverged)"
+
+
+def test_methods_say_which_arm_had_which_model():
+    rows = (
+        row(arm, [1, 2], settings={"dataset": "digits", "model": model}, ours=True)
+        for arm, model in (("a", "lenet"), ("b", "wavelenet"))
+    )
+    assert "Runs of b used model = wavelenet." in methods(study(*rows))
+
+
+@pytest.mark.parametrize(("budget", "run_off"), [(4, False), (8, True)])
+def test_methods_name_a_run_off_only_if_there_was_one(tmp_path, budget, run_off):
+    text = f"name: s\nseeds: 1\nbudget: {budget}\n"
+    text += "arms: {a: {search: {lr: {low: 0.01, high: 0.1}}}}\n"
+    record = simulate(text, tmp_path / "runs.db", lambda at, *_: [at["lr"]], mirror=False)
+    assert ("run-off" in methods(record)) == run_off

@@ -172,6 +172,25 @@ def test_studies_stand_side_by_side_unless_they_would_share_cells():
     assert both["p_value"][2] == both["p_value"][5] == table([ten], "results")["p_value"][2]
 
 
+def test_studies_of_different_folders_do_not_pass_for_one_data_set():
+    def of(name, model):
+        settings = {"dataset": "folder", "data_dir": f"/{name}", "model": model}
+        return study(row("a", [1, 2], settings=settings, ours=True), name=name)
+
+    printed = render([of("birds", "resnet18"), of("cars", "vgg16")], "results", "text")
+    assert re.search(r"birds\nR18.*cars\nV16", printed, re.DOTALL)
+
+
+def test_a_narrow_model_and_a_training_subset_are_noted():
+    def arm(model, **more):
+        settings = {"dataset": "cifar10", "model": model, "width": 16, "train_size": 500}
+        return row(model, [1, 2], settings=settings, ours=True, **more)
+
+    printed = text(arm("resnet18"), arm("vgg16"))
+    assert "V16 is VGG-16 at width 16" in printed and "Training used 500 images" in printed
+    assert "Training used" not in text(arm("vgg16", across={"train_size": 500}))
+
+
 def test_a_setting_never_takes_a_columns_name():
     space = {"n": [7], "mean": [[1], None], "score": [True], "state": ["x"], "setting.n": [2.0]}
     record = study(row("a", [1, 3], space=space, objective=lambda point: 1.0))
