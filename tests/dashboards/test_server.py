@@ -1,5 +1,7 @@
 import http.client
 import json
+import math
+import re
 import shutil
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -81,8 +83,27 @@ def test_what_is_not_there_is_not_found(stored, server):
     assert ask(server, f"/files/results.exe?{query}")[0] == 404
 
 
-def test_it_starts_empty_and_follows_a_running_study(tmp_path, serving):
-    db = Database(tmp_path / "new.db", create=True)
+def test_every_page_renders_with_a_diverged_and_a_dead_run(location, serving):
+    def objective(settings, seed, split):
+        if settings["lr"] == 0.2:
+            raise RuntimeError("dead on arrival")
+        return [50, math.nan if settings["lr"] > 1 else 60 + settings["lr"] + seed % 7]
+
+    text = "name: s\nseeds: 2\narms:\n  a: {search: {lr: [0.05, 0.1, 0.2, 1e6]}}\n  b: {lr: 1e6}\n"
+    db = Database(location, create=True)
+    simulate(text, db, objective)
+    with serving(db) as server:
+        page = ask(server, "/overview?study=s")[1].decode()
+        assert "3 diverged, 1 failed" in page and "dead on arrival" in page
+        paths = re.findall(r'(?:src|href)="(/[^"]*)"', page)
+        for each in json.loads(ask(server, "/api/studies")[1])["study_summaries"]:
+            paths += [f"/api/studies/{each['study_id']}{p}" for p in ("", "/param_importances")]
+        assert len(paths) > 20
+        assert [path for path in paths if ask(server, path)[0] not in (200, 302, 303)] == []
+
+
+def test_it_starts_empty_and_follows_a_running_study(location, serving):
+    db = Database(location, create=True)
     paths = ["/", "/overview?study=small", "/files/runs.csv?study=small", "/api/studies"]
     statuses = []
     with serving(db) as server, ThreadPoolExecutor(4) as pool:
