@@ -69,7 +69,7 @@ def serve(db: str | None, ray: str | None, parallel: int | None) -> None:
         deaths[name] = deaths[name] + 1 if child.exitcode else 0
         if deaths.get(name, 0) >= _MAX_DEATHS:
             del deaths[name]
-            queue.set_aside(database, name, f"its driver died {_MAX_DEATHS} times in a row")
+            queue.set_aside(database, name, source, f"its driver died {_MAX_DEATHS} times in a row")
 
 
 def _serve_one(
@@ -91,7 +91,7 @@ def _serve_one(
         time.sleep(5)
     except InputError as error:
         click.echo(f"Error in {name}: {error}", err=True)
-        queue.set_aside(Database(db), name, str(error))
+        queue.set_aside(Database(db), name, source, str(error))
     except StoreError as error:
         sys.exit(f"Error: {error}")
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import psutil
 
@@ -65,7 +66,9 @@ def connected(address: str | None) -> Iterator[Path]:
             yield scratch
             return
         try:
-            _start_private(scratch) if not address else _join(address)
+            # Ray would tell the whole cluster our command line, which may hold a password.
+            with patch("ray._private.worker.get_entrypoint_name", lambda: "bandsweep"):
+                _join(address) if address else _start_private(scratch)
             yield scratch
         finally:
             ray.shutdown()

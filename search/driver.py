@@ -54,10 +54,12 @@ class _Driver:
 
     def run(self) -> int:
         with self.stack:
-            self.planner = planner = Planner(self.with_precision(), self.db)
+            study = self.with_precision()
+            planner = Planner(study, self.db)
             if not planner.finished:
-                preflight(self.study)
                 self.connect()
+                planner = Planner(study, self.db)  # much may have been stored or deleted meanwhile
+            self.planner = planner
             planner.start(self.id)
             self.mirror = Mirror(planner)
             try:
@@ -76,6 +78,7 @@ class _Driver:
 
     def connect(self) -> tuple[Path, Share]:
         if self.ray is None:
+            preflight(self.study)
             scratch = self.stack.enter_context(cluster.connected(self.ray_address))
             self.ray = scratch, share_out(self.study.options, cluster.nodes(), self.parallel)
         return self.ray
@@ -87,7 +90,6 @@ class _Driver:
         stored = store.study_state(self.db, self.study.name)
         precision = stored.precision if stored else None
         if precision is None:
-            preflight(self.study)
             if self.ray_address:
                 precision = cluster.workers_precision(self.connect()[1].gpus)
             else:
@@ -112,12 +114,15 @@ class _Driver:
             )
 
         with _signals_deferred() as was_signalled:
-            Dispatcher(
-                self.planner,
-                share,
-                make_job,
-                lambda slots: not was_signalled() and self.tick(slots),
-            ).run(scratch)
+
+            def go_on(slots: int) -> bool:
+                return not was_signalled() and self.tick(slots)
+
+            while go_on(self.slots):
+                if self.planner.has_work:
+                    Dispatcher(self.planner, share, make_job, go_on).run(scratch)
+                else:
+                    time.sleep(0.1)
 
     def tick(self, slots: int) -> bool:
         if time.monotonic() - self.synced_at > 1:

@@ -43,6 +43,7 @@ class Planner:
         self._failed: set[str] = set()  # by now; not tried again until the next command
         self._failed_before: set[str] = set()
         self._first_errors: list[str] | None = []  # None once a run has ended otherwise
+        self._pruned: dict[str, dict[str, int]] = {}  # rows with one search share its verdicts
         self._attempts: Counter[str] = Counter()
         self._searching = dict(enumerate(self.plans))
         self._confirming: deque[Link] = deque()
@@ -116,6 +117,8 @@ class Planner:
                 report.state, pruned_by = "pruned", plan.row.search_id
         store.record(self.db, run_id, self._driver, report, live.epochs, pruned_by)
         live.epochs += len(report.epochs)
+        if pruned_by:
+            plan.pruned[run_id] = live.epochs
         live.last = report.epochs[-1] if report.epochs else live.last
         self._changed += self._wanted[run_id]
         if report.state == "running":
@@ -154,10 +157,11 @@ class Planner:
                 continue
             self._elsewhere.remove(run_id)
             link = self._wanted[run_id][0]
-            if stored.state in ("queued", "pruned"):
+            result = outcome(stored.state, stored.metrics, link.run.metric)
+            if result.state in ("queued", "pruned"):
                 self._enqueue(link, first=True)
             else:
-                self._settle(run_id, outcome(stored.state, stored.metrics, link.run.metric))
+                self._settle(run_id, result)
 
     def take_changed(self) -> list[Link]:
         """The runs that may have changed since the last call, and all that are not at rest."""
@@ -169,7 +173,8 @@ class Planner:
     def _catch_up(self, plan: RowPlan) -> None:
         row, points = plan.row, plan.row.grid
         if self._db and row.options.pruner:
-            plan.pruned = store.pruned_runs(self._db, row.search_id)
+            stored = store.pruned_runs(self._db, row.search_id)
+            plan.pruned = self._pruned.setdefault(row.search_id, stored)
         if self._db and points is None:
             points = store.past_trials(self._db, row.search_id, plan.to_explore)
         self._extend(plan, plan.explore(points or []))
@@ -220,13 +225,16 @@ class Planner:
         retries = []
         for link in links:
             run, found = link.run, stored.get(link.run.id)
+            result = outcome(found.state, found.metrics, run.metric) if found else Outcome("queued")
             if run.id in plan.pruned:
                 plan.outcomes[run.id] = Outcome("pruned")
-            elif found and (found.state in ("done", "diverged") or run.id in self._failed):
-                plan.outcomes[run.id] = outcome(found.state, found.metrics, run.metric)
+            elif run.id in self._failed:
+                plan.outcomes[run.id] = Outcome("failed")
+            elif found and (found.state == "done" or result.state == "diverged"):
+                plan.outcomes[run.id] = result
             else:
                 self._wanted.setdefault(run.id, []).append(link)
-                if found and found.state == "failed":
+                if result.state == "failed":
                     self._failed_before.add(run.id)
                     retries.append(link)
                 else:

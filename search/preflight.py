@@ -19,6 +19,7 @@ _MATTER = (
 
 
 def preflight(study: Study, *, download: bool = True) -> None:
+    _check_factories(study)
     if study.options.trainer:
         _check_trainer(study, study.options.trainer)
         return
@@ -49,6 +50,15 @@ def local_precision(study: Study) -> str:
     from ..trainers.device import best_precision
 
     return best_precision(cpu=study.options.gpus_per_run == 0)
+
+
+def _check_factories(study: Study) -> None:
+    for key in ("sampler", "pruner"):
+        if ":" in (spec := getattr(study.options, key) or ""):
+            from .sampling import from_factory, quiet
+
+            with study.entries[key].blamed(key), quiet(spec):
+                from_factory(study.code, spec, key, 0)
 
 
 def _check_trainer(study: Study, trainer: str) -> None:

@@ -61,7 +61,5 @@ class Pruner:
                 return pruners.PercentilePruner(75, n_startup_trials=3)
             case "halving":
                 return pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2)
-        own: optuna.pruners.BasePruner = from_factory(
-            self._row.code, self._name, pruners.BasePruner, 0
-        )
+        own: optuna.pruners.BasePruner = from_factory(self._row.code, self._name, "pruner", 0)
         return own

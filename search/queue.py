@@ -1,7 +1,7 @@
 """The queue of studies that `serve` works, and removing a study."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import sqlalchemy as sa
 
@@ -11,12 +11,10 @@ from ..studies.schema import epochs, links, prunings, rows, runs, studies, trial
 from ..studies.source import Source
 from . import optuna_tables
 
-_WAITING = studies.c.state.in_(["queued", "interrupted"]) & studies.c.driver.is_(None)
-
 
 def submit(db: Database, name: str, source: Source) -> None:
     leases.release_dead(db)
-    _submit(db, name, source)
+    _submit(db, name, replace(source, submitted_at=time.time()))
 
 
 def next_study(db: Database) -> tuple[str, Source] | None:
@@ -54,9 +52,10 @@ def delete(db: Database, name: str) -> None:
 
 
 @transaction
-def set_aside(connection: sa.Connection, name: str, error: str) -> None:
+def set_aside(connection: sa.Connection, name: str, source: Source, error: str) -> None:
     """Take a study that cannot run out of the queue."""
     this = (studies.c.name == name) & (studies.c.state != "paused")
+    this &= studies.c.submitted_at == source.submitted_at
     connection.execute(studies.update().where(this).values(state="incomplete", error=error))
 
 
@@ -71,7 +70,7 @@ def _submit(connection: sa.Connection, name: str, source: Source) -> None:
         "source": asdict(source),
         "state": "queued",
         "error": None,
-        "submitted_at": time.time(),
+        "submitted_at": source.submitted_at,
     }
     add = insert(connection, studies).values(name=name, **values)
     add = add.on_conflict_do_update(
@@ -83,14 +82,16 @@ def _submit(connection: sa.Connection, name: str, source: Source) -> None:
 
 @transaction
 def _oldest(connection: sa.Connection) -> tuple[str, Source] | None:
-    query = studies.select().where(_WAITING, studies.c.submitted_at.is_not(None))
+    query = studies.select().where(
+        store.IS_WAITING, studies.c.driver.is_(None), studies.c.submitted_at.is_not(None)
+    )
     found = connection.execute(query.order_by(studies.c.submitted_at)).first()
     return (found.name, Source(**found.source)) if found else None
 
 
 @transaction
 def _pause(connection: sa.Connection, name: str) -> bool:
-    is_active = studies.c.state.in_(["queued", "running", "interrupted", "paused"])
+    is_active = store.IS_WAITING | studies.c.driver.is_not(None)
     pause = studies.update().where(studies.c.name == name, is_active).values(state="paused")
     return bool(connection.execute(pause).rowcount)
 

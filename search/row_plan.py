@@ -22,7 +22,7 @@ class RowPlan:
         self.row, self.position = row, position
         self.links: list[Link] = []
         self.outcomes: dict[str, Outcome] = {}  # of the runs that are over
-        self.pruned: dict[str, int] = {}  # in earlier attempts at this search
+        self.pruned: dict[str, int] = {}  # the epoch at which each was stopped
         self.ready: deque[Link] = deque()  # search runs that wait for a worker
         self.in_flight = 0
         self.points: list[Point] = []

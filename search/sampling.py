@@ -16,7 +16,7 @@ from optuna.trial import Trial, TrialState
 from ..studies import space
 from ..studies.row import Row
 from ..studies.space import Point, canonical
-from ..studies.winner import Outcome, Standing
+from ..studies.winner import Outcome, Standing, sign
 from ..trainers.errors import InputError
 from ..trainers.usercode import UserCode
 from .axes import Axes, Params
@@ -63,7 +63,7 @@ class Sampler:
                 self._study.enqueue_trial(self._axes.params(point))
                 trial = self._study.ask(self._axes.distributions)
         self._running[canonical(point)] = trial
-        self._tried.add(canonical(self._row.settings(point)))
+        self._tried.add(self._row.search_run(point, 0).id)
 
     def tell(self, point: Point, outcomes: list[Outcome]) -> None:
         trial = self._running.pop(canonical(point))
@@ -71,7 +71,7 @@ class Sampler:
         scores = [each.score for each in outcomes if each.score is not None]
         with quiet(self._row.options.sampler):
             if "diverged" in states:
-                self._study.tell(trial, -_sign(self._row) * math.inf)
+                self._study.tell(trial, -sign(self._row.options.direction) * math.inf)
             elif "pruned" in states:
                 self._study.tell(trial, state=TrialState.PRUNED)
             elif scores:
@@ -80,7 +80,7 @@ class Sampler:
                 self._study.tell(trial, state=TrialState.FAIL)
 
     def _is_new(self, point: Point) -> bool:
-        return canonical(self._row.settings(point)) not in self._tried
+        return self._row.search_run(point, 0).id not in self._tried
 
     def _nearest_first(self, params: Params) -> Iterator[Point]:
         near = self._cube.draw(self._rng, 600)
@@ -102,9 +102,7 @@ class Sampler:
                 return samplers.TPESampler(seed=seed, constant_liar=True)
             case "gp":
                 return samplers.GPSampler(seed=seed)
-        own: optuna.samplers.BaseSampler = from_factory(
-            self._row.code, name, samplers.BaseSampler, seed
-        )
+        own: optuna.samplers.BaseSampler = from_factory(self._row.code, name, "sampler", seed)
         return own
 
 
@@ -116,7 +114,7 @@ def finalists(row: Row, standings: list[Standing], count: int) -> list[Point]:
     axes = Axes(row.space)
     cube = Cube(axes.distributions)
     known = cube.encode([axes.params(each.point) for each in sound])
-    gains = np.array([_sign(row) * fmean(each.scores) for each in sound])
+    gains = np.array([sign(row.options.direction) * fmean(each.scores) for each in sound])
     smoothed, _ = predict(cube, known, gains, known)
     chosen = (-smoothed).round(9).argsort(kind="stable")[:count].tolist()
     if 0 not in chosen:  # the best score so far must be beaten on new seeds, not by a model
@@ -124,7 +122,8 @@ def finalists(row: Row, standings: list[Standing], count: int) -> list[Point]:
     return [sound[index].point for index in chosen]
 
 
-def from_factory(code: UserCode, spec: str, kind: type, seed: int) -> Any:
+def from_factory(code: UserCode, spec: str, role: str, seed: int) -> Any:
+    kind = optuna.samplers.BaseSampler if role == "sampler" else optuna.pruners.BasePruner
     factory = code.load(spec)
     made = factory(seed=seed) if "seed" in inspect.signature(factory).parameters else factory()
     if not isinstance(made, kind):
@@ -146,7 +145,3 @@ def quiet(name: str) -> Iterator[None]:
         raise InputError(f"{name} failed: {type(error).__name__}: {error}") from error
     finally:
         optuna.logging.set_verbosity(level)
-
-
-def _sign(row: Row) -> int:
-    return 1 if row.options.direction == "maximize" else -1

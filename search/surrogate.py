@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 from optuna.samplers import BaseSampler, TPESampler
-from optuna.study import Study, StudyDirection
+from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
+from ..studies.winner import sign
 from .axes import Params
 
 Array = NDArray[np.float64]
@@ -108,8 +109,8 @@ class AutoSampler(BaseSampler):
         room = self._room(points, tried)
         if len(results) < _STARTUP:
             return candidates[(room * self._rng.random(len(room))).argmax()]
-        sign = 1 if study.direction == StudyDirection.MAXIMIZE else -1
-        gains = np.array([sign * t.values[0] if t.values else -np.inf for t in results])
+        up = sign(study.direction.name.lower())
+        gains = np.array([up * t.values[0] if t.values else -np.inf for t in results])
         known = self._cube.encode([t.params for t in results])
         mean, deviation = predict(self._cube, known, gains, points)
         if running := [t for t in tried if t.state == TrialState.RUNNING]:

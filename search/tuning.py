@@ -97,17 +97,17 @@ class Dispatcher:
         if claimed := self._planner.next_run(max(self._slots, 1)):
             self._assigned[trial_id] = _Assignment(claimed[0].id)
             return {"job": pickle.dumps(self._make_job(*claimed))}
-        # With no trial at all, Tune would stop calling `on_step_end`.
-        if self._should_stand_by() or not (self._assigned or self._standing_by):
+        if self._should_stand_by():
             self._standing_by.add(trial_id)
             return {"job": None}
+        if not (self._assigned or self._standing_by):
+            raise _Over  # what is left waits for another driver, which may need our workers
         return None
 
     def on_result(self, trial: Trial, news: News | None) -> bool:
         """Say whether the trial is over."""
         if news is None:
-            is_last = not self._assigned and len(self._standing_by) == 1
-            if self._planner.has_work or not (is_last or self._should_stand_by()):
+            if self._planner.has_work or not self._should_stand_by():
                 self._standing_by.discard(trial.trial_id)
             return trial.trial_id not in self._standing_by
         assignment = self._assigned.get(trial.trial_id)
@@ -153,7 +153,7 @@ class Dispatcher:
 
     def _should_stand_by(self) -> bool:
         is_recent = time.monotonic() - self._freed_at < _STAND_BY_SECONDS
-        return is_recent and self._planner.expects_more
+        return is_recent and self._planner.expects_more and bool(self._assigned)
 
     def _watchdog(self, assignment: _Assignment) -> Watchdog:
         if assignment.watchdog is None:

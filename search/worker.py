@@ -101,8 +101,9 @@ class _Training:
             state, error = self._train(), None
         except BaseException as raised:  # sys.exit() in a user's trainer included
             state, error = "failed", error_text(raised)
-        if state != "failed" and self._job.checkpoint and (state != "pruned" or self._job.prunable):
-            self._job.checkpoint.unlink(missing_ok=True)
+        if state == "pruned" and self._job.prunable and self._job.checkpoint:
+            with suppress(OSError):
+                self._job.checkpoint.unlink()
         with self._changed:
             self._seconds = time.monotonic() - self._started
             self._news.state, self._news.error = state, error
@@ -128,8 +129,8 @@ class _Training:
 
 
 def _cpu_seconds() -> float:
-    """Of this worker and of those it started, such as data loaders."""
-    total = 0.0
+    """Of this worker and of those it started, such as data loaders, less this very asking."""
+    total = -time.thread_time()
     me = psutil.Process()
     for process in (me, *me.children(recursive=True)):
         with suppress(psutil.Error):

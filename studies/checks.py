@@ -10,7 +10,7 @@ from . import space
 from .document import Entry
 from .options import MAX_RUNS
 from .row import Row
-from .space import label
+from .space import canonical, label
 
 
 def checked(
@@ -21,6 +21,11 @@ def checked(
         kept = [row for row, _ in rows]
     else:
         kept = _without_idle_settings(rows, pinned)
+    titles = set()
+    for row in kept:
+        if row.title in titles:
+            raise row.entries[""].error(row.arm, f"two rows would both be named {row.title}")
+        titles.add(row.title)
     _check_size(kept, top)
     return kept
 
@@ -40,7 +45,7 @@ def _without_idle_settings(rows: list[tuple[Row, set[str]]], pinned: set[str]) -
             elif key in pinned or not is_lenient or key in row.across:
                 idle.setdefault(scope, row)
         trimmed = replace(row, ablate=_only(row.ablate, active), space=_only(row.space, active))
-        kept.setdefault(trimmed.title, trimmed)
+        kept.setdefault(canonical([row.arm, row.across, trimmed.ablate]), trimmed)
     for (arm, key), row in idle.items():
         if (arm, key) not in used:
             raise row.entries[key].error(key, _why_idle(row, arm))

@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 import sqlalchemy as sa
 
-from .database import insert, transaction
+from .database import OUTAGE_SECONDS, insert, transaction
 from .schema import drivers, runs, studies
 
 LEASE_SECONDS = 60
@@ -47,10 +47,13 @@ def release_dead(connection: sa.Connection) -> None:
 
 
 def dead_drivers(connection: sa.Connection) -> set[str]:
-    expired = (drivers.c.seen_at < _NOW - LEASE_SECONDS).label("expired")
+    expired = drivers.c.seen_at < _NOW - LEASE_SECONDS
+    if connection.dialect.name == "postgresql":  # nobody could renew while the server was down
+        is_settled = sa.extract("epoch", sa.func.pg_postmaster_start_time()) < _NOW - LEASE_SECONDS
+        expired &= is_settled | (drivers.c.seen_at < _NOW - LEASE_SECONDS - OUTAGE_SECONDS)
     return {
         driver.id
-        for driver in connection.execute(sa.select(drivers, expired))
+        for driver in connection.execute(sa.select(drivers, expired.label("expired")))
         if (not _is_running(driver) if driver.machine == machine() else driver.expired)
     }
 

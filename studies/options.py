@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..trainers.settings import NAMES
+from ..trainers.usercode import CALLABLE
 from .document import Entry
 
 MAX_RUNS = 200_000
 SAMPLERS = ("auto", "grid", "random", "qmc", "tpe", "gp")
 PRUNERS = ("median", "percentile", "halving")
 STRUCTURE = ("base", "across", "arms", "search")
-_CALLABLE = r"\w+(\.\w+)*:\w+(\.\w+)*"
 _LOWER_IS_BETTER = r"loss|err|mse|mae|nll|perplexity|ppl|entropy|cost|regret"
 
 
@@ -40,14 +40,14 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str = Field(pattern=r"^\P{Cc}{1,100}$", description="one line of 1 to 100 characters")
-    trainer: str | None = Field(None, pattern=f"^{_CALLABLE}$", description="module:callable")
+    trainer: str | None = Field(None, pattern=f"^{CALLABLE}$", description="module:callable")
     metric: str | None = Field(None, description="the name of a number that the trainer yields")
     direction: Annotated[Literal["maximize", "minimize"], Word] = Field(
         "maximize", description="maximize or minimize"
     )
     sampler: Annotated[str, Word] = Field(
         "auto",
-        pattern=f"^({'|'.join(SAMPLERS)}|{_CALLABLE})$",
+        pattern=f"^({'|'.join(SAMPLERS)}|{CALLABLE})$",
         description=f"{', '.join(SAMPLERS)} or module:factory",
     )
     budget: Count = Field(25, description=_COUNT)
@@ -55,7 +55,7 @@ class Options(BaseModel):
     seeds: Count = Field(5, description=_COUNT)
     pruner: Annotated[str | None, Word] = Field(
         None,
-        pattern=f"^({'|'.join(PRUNERS)}|{_CALLABLE})$",
+        pattern=f"^({'|'.join(PRUNERS)}|{CALLABLE})$",
         description=f"none, {', '.join(PRUNERS)} or module:factory",
     )
     prune_after: Count | None = Field(None, description="a number of epochs, at least 1")
@@ -107,6 +107,11 @@ def _check_together(options: Options, entries: Mapping[str, Entry]) -> None:
         ("gpus_per_run", gpus > 1 and ours, "our trainer uses one GPU; accepted: 0 to 1"),
         ("gpus_per_run", gpus > 1 and gpus % 1, "above 1 it must be a whole number"),
         ("gpus_per_run", 0 < gpus < 0.01, "the smallest share is 0.01"),
+        (
+            "pruner",
+            options.pruner and options.search_seeds > 1,
+            "needs `search_seeds: 1`, or a setting's seeds would prune each other",
+        ),
         ("prune_after", options.prune_after and not options.pruner, "needs a `pruner`"),
         (
             "search_seeds",

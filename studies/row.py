@@ -13,7 +13,7 @@ from . import space
 from .document import Entry
 from .options import Options
 from .run import Run, digest
-from .space import Point, Space, canonical, label
+from .space import Point, Space, label
 
 # Confirming seeds count from 0, and no study has enough of them to reach the search's.
 FIRST_SEARCH_SEED = 1_000_000
@@ -85,10 +85,10 @@ class Row:
         }
 
     def points(self) -> Iterator[Point]:
-        """The grid, less the points that differ only in a setting that does nothing there."""
+        """The grid, less the points that differ only in what cannot change the result."""
         seen = set()
         for point in space.grid(self.space):
-            if (key := canonical(self.settings(point))) not in seen:
+            if (key := self.search_run(point, 0).id) not in seen:
                 seen.add(key)
                 yield point
 
@@ -129,8 +129,7 @@ class Row:
     def run(self, point: Point, seed: int, split: str) -> Run:
         settings = self.settings(point)
         if trainer := self.options.trainer:
-            name = trainer.partition(":")[2]
-            content = {"trainer": [name, self.code.digest(trainer)], "settings": settings}
+            content = {"trainer": [trainer, self.code.digest(trainer)], "settings": settings}
         else:
             content = identity(settings, self.code, split)
         return Run(digest([content, seed, split]), settings, content, seed, split, self.metric)

@@ -29,7 +29,7 @@ studies = sa.Table(
     sa.Column("precision", sa.Text),  # what `auto` stood for when the study first ran
     sa.Column("slots", sa.Integer),
     sa.Column("error", sa.Text),
-    sa.Column("submitted_at", sa.Double),  # set while `serve` is responsible for it
+    sa.Column("submitted_at", sa.Double),  # null unless it last came through the queue
 )
 
 rows = sa.Table(

@@ -23,6 +23,7 @@ class Source:
     folder: str
     overrides: list[str]
     cwd: str
+    submitted_at: float | None = None  # if it comes from the queue
 
 
 def catalog() -> dict[str, str]:

@@ -13,6 +13,9 @@ from .run import Report, Run
 from .schema import drivers, epochs, links, prunings, rows, runs, studies, trials
 from .source import Source
 from .space import Point
+from .winner import outcome
+
+IS_WAITING = studies.c.state.in_(["queued", "interrupted"])
 
 
 class StudyBusy(InputError):
@@ -31,9 +34,12 @@ class Link:
 @transaction
 def take_study(connection: sa.Connection, name: str, source: Source, driver: str) -> None:
     """Become its only driver. What is stored of it stays as it is until `begin`."""
-    first = insert(connection, studies).values(name=name, source=asdict(source), state="new")
-    connection.execute(first.on_conflict_do_nothing())
     is_free = studies.c.driver.is_(None) | (studies.c.driver == driver)
+    if source.submitted_at:  # it may since have been paused, deleted or submitted anew
+        is_free &= IS_WAITING & (studies.c.submitted_at == source.submitted_at)
+    else:
+        first = insert(connection, studies).values(name=name, source=asdict(source), state="new")
+        connection.execute(first.on_conflict_do_nothing())
     take = studies.update().where(studies.c.name == name, is_free)
     resumed = sa.case((studies.c.state == "paused", "interrupted"), else_=studies.c.state)
     if not connection.execute(take.values(driver=driver, state=resumed)).rowcount:
@@ -70,7 +76,8 @@ def begin(
     """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's."""
     state = sa.case((studies.c.state == "paused", "paused"), else_="running")
     this = studies.update().where(studies.c.name == name)
-    connection.execute(this.values(source=asdict(source), state=state, error=None))
+    values = {"source": asdict(source), "submitted_at": source.submitted_at, "error": None}
+    connection.execute(this.values(state=state, **values))
     connection.execute(rows.delete().where(rows.c.study == name))
     connection.execute(rows.insert().values(study=name), new_rows)
     connection.execute(links.update().where(links.c.study == name).values(current=False))
@@ -129,8 +136,9 @@ def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.
 
 # Built once: with short runs, building these statements would cost more than executing them.
 _THIS, _MINE = runs.c.id == sa.bindparam("this"), runs.c.driver == sa.bindparam("me")
+_STATE = sa.select(runs.c.state, runs.c.metrics).where(_THIS)
 _CLAIM = runs.update().where(_THIS, _MINE | runs.c.driver.is_(None))
-_CLAIM = _CLAIM.where(runs.c.state != "done", runs.c.state != "diverged")
+_CLAIM = _CLAIM.where(runs.c.state == sa.bindparam("was"))
 _UPDATE_MINE = runs.update().where(_THIS, _MINE)
 _CLEAR = epochs.delete().where(epochs.c.run == sa.bindparam("this"))
 _CLEAR = _CLEAR.where(epochs.c.epoch > sa.bindparam("after"))
@@ -140,10 +148,17 @@ _ADD_EPOCHS = epochs.insert()
 @transaction
 def claim(connection: sa.Connection, run: Run, driver: str) -> bool:
     """Take a run to train it from its first epoch, unless it has a result or an owner."""
+    stored = connection.execute(_STATE, {"this": run.id}).one()
+    if (
+        stored.state == "done"
+        or outcome(stored.state, stored.metrics, run.metric).state == "diverged"
+    ):
+        return False
     fresh = dict.fromkeys(("metrics", "error", "provenance", "finished_at"))
     values = fresh | {"state": "running", "driver": driver, "started_at": time.time()}
     values |= {"settings": run.settings, "epochs_done": 0, "seconds": 0}
-    return bool(connection.execute(_CLAIM, values | {"this": run.id, "me": driver}).rowcount)
+    values |= {"this": run.id, "me": driver, "was": stored.state}
+    return bool(connection.execute(_CLAIM, values).rowcount)
 
 
 @transaction
@@ -166,11 +181,7 @@ def record(
         values |= {"driver": None, "error": error, "finished_at": time.time()}
     if not connection.execute(_UPDATE_MINE, values | {"this": run_id, "me": driver}).rowcount:
         # Either the last try was committed just before an outage, or the lease is lost.
-        if (
-            report.state != "running"
-            and connection.scalar(sa.select(runs.c.state).where(runs.c.id == run_id))
-            == report.state
-        ):
+        if connection.scalar(_STATE, {"this": run_id}) == report.state != "running":
             return
         raise StoreError("this process lost its lease, and its runs went back to the queue")
     connection.execute(_CLEAR, {"this": run_id, "after": epochs_before})

@@ -52,6 +52,8 @@ class Values:
         is_log = log in ("true", "yes")
         if not (is_number(low) and is_number(high)):
             raise entry.error(key, "a range needs numbers; list other values, as in [a, b]")
+        if max(-low, high) > 1e15:
+            raise entry.error(key, "the ends of a range are past the limit of ±1e15")
         if low >= high:
             raise entry.error(key, f"low ({low}) must be less than high ({high})")
         if is_log and (low <= 0 or step is not None):

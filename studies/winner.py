@@ -15,11 +15,17 @@ class Outcome(NamedTuple):
 
 def outcome(state: str, metrics: Mapping[str, float | None] | None, metric: str) -> Outcome:
     """What a stored run amounts to under `metric`. Only a finished run has a score."""
+    if state == "diverged" and (metrics or {}).get(metric, 0) is not None:
+        return Outcome("queued")  # it was stopped for the sake of another metric
     if state != "done":
         return Outcome(state)
     if not metrics or metric not in metrics:
         return Outcome("failed")
     return Outcome("diverged") if metrics[metric] is None else Outcome("done", metrics[metric])
+
+
+def sign(direction: str) -> int:
+    return 1 if direction == "maximize" else -1
 
 
 def missing_metric(metric: str, metrics: Mapping[str, object]) -> str:
@@ -55,5 +61,5 @@ def standings(results: Iterable[tuple[Point, Outcome]], direction: str) -> list[
         scores = [each.score for each in outcomes if each.score is not None]
         if "pruned" not in states and (scores or "diverged" in states):
             found.append(Standing(point, scores, states.count("diverged")))
-    sign = -1 if direction == "maximize" else 1
-    return sorted(found, key=lambda s: (s.diverged > 0, -len(s.scores), sign * (s.mean or 0)))
+    down = -sign(direction)
+    return sorted(found, key=lambda s: (s.diverged > 0, -len(s.scores), down * (s.mean or 0)))

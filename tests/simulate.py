@@ -34,7 +34,9 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
     while not (planner.finished or planner.give_up or planner.trained == stop_after):
         while len(live) < slots and (claimed := planner.next_run(slots)):
             live.append(claimed)
-        _play(planner, *live.popleft(), objective)
+        assert live or planner.finished
+        if live:
+            _play(planner, *live.popleft(), objective)
     if planner.finished or planner.give_up:
         store.update_study(db, study.name, driver, state=planner.state, error=planner.give_up)
     planner.requeue_live()

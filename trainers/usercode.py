@@ -21,9 +21,11 @@ from typing import Any
 
 from .errors import InputError
 
+CALLABLE = r"\w+(\.\w+)*:\w+(\.\w+)*"
+
 
 def is_callable_name(text: object) -> bool:
-    return isinstance(text, str) and re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", text) is not None
+    return isinstance(text, str) and re.fullmatch(CALLABLE, text) is not None
 
 
 def unload_user_code() -> None:

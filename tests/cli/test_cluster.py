@@ -196,3 +196,18 @@ def test_the_compose_file_is_valid_and_closed(absent, request, tmp_path):
     for name in ("ray-head", "worker", "gpu-worker", "serve"):
         assert len(services[name]["environment"]["RAY_AUTH_TOKEN"]) == 48
     assert "PGPASSWORD" not in services["worker"]["environment"]
+
+
+def test_two_drivers_share_one_worker_and_tell_ray_no_password(lab, cluster, postgres):
+    cluster.add(num_cpus=1)
+    body = "base: {sleep: 0.3}\narms: {a: {}, b: {x: %d}}"
+    where = ("--ray", cluster.address, "--db", postgres.new_database())
+    for driver in [lab.start("run", lab.write(body % n, f"s{n}"), *where) for n in (1, 2)]:
+        lab.finish(driver)
+    assert len(lab.log()) == 15
+    script = f"import ray; ray.init({cluster.address!r}); print(ray._private.state.jobs())"
+    jobs = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | lab.env, text=True
+    )
+    assert jobs.count("'Entrypoint': 'bandsweep'") == 2
+    assert PASSWORD not in jobs

@@ -55,6 +55,8 @@ def test_a_trainer_that_cannot_be_called_is_refused_before_ray(cli):
     Path("s.yaml").write_text("arms: {a: {}}\ntrainer: wrong:train")
     assert "line 2: trainer: wrong:train must accept" in cli("run", "s.yaml", code=2)
     assert "no studies" in cli("status")
+    Path("s.yaml").write_text("arms: {a: {}}\nsampler: wrong:nothing")
+    assert "line 2: sampler: cannot load" in cli("run", "s.yaml", code=2)
 
 
 @pytest.mark.parametrize("origin", [[], ["--from", "cifar"]])

@@ -261,3 +261,17 @@ def test_optuna_reads_the_true_states_values_and_curves(location):
     assert trials("a (validation)").best_params == {"x": "u"}
     assert len(trials("a (validation)").trials) == 2
     assert len(Database(location).optuna_storage().get_all_studies()) == 1
+
+
+def test_points_that_are_one_run_do_not_hang_the_search(db):
+    study = simulate("arms: {a: {search: {checkpoint_seconds: [10, 20]}}}", db, lambda *_: [1.0])
+    assert (study.state, len(study.rows[0].search)) == ("done", 1)
+
+
+def test_a_run_that_diverged_in_one_metric_is_trained_for_another(location):
+    text = OWN + "arms: {a: {}}\nmetric: "
+    assert (
+        simulate(text + "f1", location, lambda *_: [math.nan]).rows[0].runs[0].state == "diverged"
+    )
+    assert simulate(text + "f1", location, None).state == "done"
+    assert simulate(text + "auc", location, lambda *_: [0.5]).rows[0].runs[0].score == 0.5

@@ -171,9 +171,25 @@ def test_the_queue_gives_the_oldest_study_that_is_not_paused(db):
     sources = {name: study_of(STUDY.replace("name: s", f"name: {name}")).source for name in "ba"}
     for name, source in sources.items():
         queue.submit(db, name, source)
-    assert queue.next_study(db) == ("b", sources["b"])
+    assert queue.next_study(db)[1].text == sources["b"].text
     assert queue.pause(db, "b")
-    assert queue.next_study(db) == ("a", sources["a"])
+    assert queue.next_study(db)[1].text == sources["a"].text
+
+
+@pytest.mark.parametrize("meanwhile", ["submit", "pause", "delete"])
+def test_serve_does_not_take_what_changed_since_it_looked(db, meanwhile):
+    source = study_of(STUDY).source
+    queue.submit(db, "s", source)
+    name, seen = queue.next_study(db)
+    getattr(queue, meanwhile)(db, "s", *[source] * (meanwhile == "submit"))
+    with pytest.raises(store.StudyBusy):
+        store.take_study(db, name, seen, "serve")
+
+
+def test_a_study_run_by_hand_leaves_the_queue(db):
+    queue.submit(db, "s", study_of(STUDY).source)
+    assert simulate(STUDY, db, objective, stop_after=1).state == "interrupted"
+    assert queue.next_study(db) is None
 
 
 def test_a_full_disk_says_what_to_do_and_the_study_resumes(tmp_path):

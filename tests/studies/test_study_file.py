@@ -84,6 +84,8 @@ ARMS = "arms:\n  a: {}\n  b:\n    method: swd1d\n"
         (ARMS + "    where: [{p: 0.1}]", 5, "needs a key of across"),
         (ARMS + "    where: [{width: 4, p: 0.1}]\nacross: {width: [8]}", 5, "matches nothing"),
         (ARMS + "    width: 4\nacross: {width: [8]}", 5, "stands under across"),
+        (ARMS + "pruner: median\nsearch_seeds: 2", 5, "prune each other"),
+        ("trainer: json:loads\narms: {a: {}, b: {ablate: {k: [3, [3]]}}}", 2, "both be named"),
         (ARMS + "seeds: 0", 5, "seeds: got 0; accepted: a whole number"),
         (ARMS + "seeds: true", 5, "seeds: got True"),
         (ARMS + "sampler: bayes", 5, "accepted: auto, grid"),
@@ -180,6 +182,14 @@ def test_paths_start_at_the_file_and_those_of_set_at_the_current_folder(tmp_path
 def test_points_that_differ_in_an_idle_setting_are_one():
     row = study_of("arms: {a: {search: {method: [swd1d, sfd1d], eta: [0.1, 0.2]}}}").rows[0]
     assert len(row.grid) == 3
+
+
+def test_two_trainers_in_one_package_are_told_apart(tmp_path):
+    (tmp_path / "pk").mkdir()
+    for name, text in {"__init__": "from . import a, b", "a": "x = 1", "b": "x = 2"}.items():
+        (tmp_path / f"pk/{name}.py").write_text(text)
+    a, b = (study_of(f"trainer: pk.{name}:train\narms: {{a: {{}}}}", tmp_path) for name in "ab")
+    assert run_ids(a) != run_ids(b)
 
 
 def test_the_manual_names_every_study_key(request):
