@@ -67,7 +67,7 @@ def connected(address: str | None) -> Iterator[Path]:
             return
         try:
             # Ray would tell the whole cluster our command line, which may hold a password.
-            with patch("ray._private.worker.get_entrypoint_name", lambda: "bandsweep"):
+            with patch("ray._private.utils.get_entrypoint_name", lambda: "bandsweep"):
                 _join(address) if address else _start_private(scratch)
             yield scratch
         finally:

@@ -17,8 +17,13 @@ from .tables import Settings, detects
 from .tasks import Batch, Task
 from .usercode import UserCode
 
-# At the limit torch turns to eager code, so results would depend on a worker's earlier runs.
-_COMPILER = {"recompile_limit": 2**20, "accumulated_recompile_limit": 2**20}
+_COMPILER = {
+    # Unguarded, one graph would serve for a user's models that differ only in their hooks.
+    "skip_nnmodule_hook_guards": False,
+    # At the limit torch turns to eager code, so results would depend on a worker's earlier runs.
+    "recompile_limit": 2**20,
+    "accumulated_recompile_limit": 2**20,
+}
 
 # The global generators serve one run at a time, should a stopped run's thread still be at work.
 _GENERATORS = RLock()

@@ -123,6 +123,7 @@ def test_a_cut_file_is_named_before_any_run(settle, class_folders, tmp_path, rec
         ("folder", ["train/a/1.png", "train/b/1.png", "train/b/2.png", "test/c/1.png"], "not 'c'"),
         ("folder", ["training_set/a/1.png", "test_set/a/1.png"], "not training_set and test_set"),
         ("folder", ["train/a/1.png", "eval/a/1.png"], "named train and test, not train and eval"),
+        ("folder", ["train/steam/1.png", "car/1.png"], "training split or a class like car"),
         ("parquet", ["train.parquet", "train (1).parquet"], "differ only in their numbers"),
         ("parquet", ["train.parquet", "test.parquet", "test_hard.parquet"], "and test_hard"),
         ("imagenet", ["train/a/1.png"], "expected train and val"),

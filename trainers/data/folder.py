@@ -88,7 +88,15 @@ def folder(settings: Settings) -> Source:
         raise InputError(
             f"{root}: expected splits named train and test, not {trains[0]} and {tests[0]}"
         )
-    return hold_out(ClassFolders(train if train and _subfolders(train) else root))
+    if not (train and _subfolders(train)):
+        return hold_out(ClassFolders(root))
+    for other in found.values():
+        if other != train and any(name.lower().endswith(_SUFFIXES) for name, _ in walk(other)):
+            raise InputError(
+                f"{root}: cannot tell whether {train.name} is the training split or a class like "
+                f"{other.name}; rename the class, or point data_dir at the split"
+            )
+    return hold_out(ClassFolders(train))
 
 
 def imagenet(settings: Settings) -> Source:
