@@ -19,6 +19,7 @@ MAX_CHARACTERS = 500_000
 MAX_VALUES = 200_000
 MAX_DEPTH = 16
 _TAG = "tag:yaml.org,2002:"
+_NO_BREAK = "this line has a no-break space; YAML takes plain ones only"
 _COMMA = "has a comma in a number: write decimals with a point (0.1), and lists as [3, 4]"
 
 
@@ -93,7 +94,11 @@ class _Reader:
         problem = getattr(error, "problem", "")
         if (start := getattr(error, "context_mark", None)) and start.line != mark.line:
             problem += f" ({getattr(error, 'context', '')} from line {start.line + 1})"
-        if "\t" in self.text.split("\n")[mark.line]:
+        lines = self.text.split("\n")[: mark.line + 1]
+        for number, line in enumerate(lines):
+            if ":\xa0" in line:
+                return InputError(f"{self.place(number)}: {_NO_BREAK}")
+        if "\t" in lines[-1]:
             problem = "this line has a tab; YAML takes spaces only"
         return InputError(f"{self.place(mark.line)}: not valid YAML: {problem}")
 
@@ -145,7 +150,7 @@ class _Reader:
             if name in own:
                 raise self.error(key, f"{name}: written twice; first at {own[name].place}")
             if name.startswith("\xa0"):
-                raise self.error(key, "this line is indented with no-break spaces; use plain ones")
+                raise self.error(key, _NO_BREAK)
             if node.flow_style and value.value == "":
                 if own and name[:1].isdigit():
                     raise self.error(key, f"{list(own)[-1]}: the value {_COMMA}")

@@ -75,6 +75,7 @@ ARMS = "arms:\n  a: {}\n  b:\n    method: swd1d\n"
         (ARMS + "base: {lr: 0,1}", 5, "lr: .*comma"),
         (ARMS + "base: {lr:0.1}", 5, "a colon and a space"),
         (ARMS + "\tp: 0.1", 5, "tab"),
+        ("name:\xa0x\n" + ARMS, 1, "no-break space"),
         (ARMS + "    search: {p: [0.1, 0.2}", 5, "not valid YAML"),
         (ARMS + "    search: {p: []}", 5, "p: the list is empty"),
         (ARMS + "    search: {p: {low: 0.3, high: 0.1}}", 5, "less than high"),
