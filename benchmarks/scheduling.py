@@ -29,14 +29,15 @@ STOCK = """
 import json, sys
 from idle import train
 from ray import tune
-import stock_study
+import optuna, stock_study
 
 def trainable(config):
     for metrics in train(config, seed=0, split="test"):
         tune.report(metrics)
 
 stock_study.start()
-stock_study.grid_search(trainable, json.loads(sys.argv[1]), careful=True)
+# Optuna's cheapest sampler: its grid sampler slows down as trials pile up.
+stock_study.grid_search(trainable, json.loads(sys.argv[1]), True, optuna.samplers.RandomSampler())
 """
 
 

@@ -4,6 +4,7 @@
 """
 
 import json
+import math
 import sys
 from functools import partial
 from pathlib import Path
@@ -18,24 +19,27 @@ def start():
     ray.init(include_dashboard=False, runtime_env={"env_vars": {"PYTHONPATH": sys.path[0]}})
 
 
-def grid_search(trainable, grid, careful):
+def grid_search(trainable, grid, careful, sampler=None):
     """One Optuna grid, on SQLite. Returns each trial's config and last accuracy."""
     search = OptunaSearch(
         {key: optuna.distributions.CategoricalDistribution(v) for key, v in grid.items()},
-        sampler=optuna.samplers.GridSampler(grid),
+        sampler=sampler or optuna.samplers.GridSampler(grid),
         storage=optuna.storages.RDBStorage("sqlite:///optuna.db"),
         study_name="-".join(grid),
         metric="accuracy",
         mode="max",
     )
-    count = 1
-    for values in grid.values():
-        count *= len(values)
+    count = math.prod(map(len, grid.values()))
     # GridSampler stops the study after its last trial, which raises outside `optimize`.
     optuna.Study.stop = lambda self: None
     tuner = tune.Tuner(
         trainable,
-        tune_config=tune.TuneConfig(search_alg=search, num_samples=count, reuse_actors=careful),
+        tune_config=tune.TuneConfig(
+            search_alg=search,
+            num_samples=count,
+            reuse_actors=careful,
+            max_concurrent_trials=int(ray.cluster_resources()["CPU"]),
+        ),
         run_config=tune.RunConfig(storage_path=str(Path("ray_results").absolute()), verbose=0),
     )
     return [(result.config, result.metrics["accuracy"]) for result in tuner.fit()]
@@ -46,7 +50,7 @@ def main():
 
     spec, careful = json.loads(sys.argv[1]), sys.argv[2] == "careful"
     start()
-    data = stock_training.read(Path(spec["folder"]), careful) if careful else None
+    data = stock_training.read(Path(spec["folder"]), as_tensors=True) if careful else None
     train = partial(stock_training.train, spec=spec)
     trainable = tune.with_parameters(lambda config, data: train(config, data), data=data)
     methods = list(spec["arms"])

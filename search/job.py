@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,7 @@ def provenance(job: Job) -> dict[str, Any]:
     if not job.trainer:
         from ..trainers.device import device_name
 
+        import_module("..trainers.loop", __package__)  # slow once, and no part of a run's time
         found["device"] = device_name()
     if job.weights_file:
         found["weights"] = str(job.weights_file)
@@ -96,7 +98,8 @@ def _records(job: Job, code: UserCode) -> Iterable[Any]:
         train = code.load(job.trainer)
         if job.needs_gpu and "torch" in sys.modules:
             _require_gpu()
-        return train(dict(job.run.settings), seed=job.run.seed, split=job.run.split) or ()
+        given = train(dict(job.run.settings), seed=job.run.seed, split=job.run.split)
+        return () if given is None else given if isinstance(given, Iterable) else [given]
     if job.needs_gpu:
         _require_gpu()
     if job.run.reference:

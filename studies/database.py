@@ -121,9 +121,10 @@ class Database:
         from filelock import FileLock
 
         if self.file:
-            with FileLock(f"{self.file}.lock"), self.engine.begin() as connection:
+            with FileLock(lock := f"{self.file}.lock"), self.engine.begin() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 yield connection
+            Path(lock).unlink(missing_ok=True)  # whoever comes now finds nothing left to do
         else:
             with self.engine.begin() as connection:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
