@@ -17,7 +17,7 @@ test: install
 	$(BIN)/pytest -n 2 -m 'not slow'
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n 2 -m slow
 
 # mypy and import-linter need the checkout to be a folder named after the package.
 lint: install

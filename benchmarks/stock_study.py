@@ -42,7 +42,10 @@ def grid_search(trainable, grid, careful, sampler=None):
         ),
         run_config=tune.RunConfig(storage_path=str(Path("ray_results").absolute()), verbose=0),
     )
-    return [(result.config, result.metrics["accuracy"]) for result in tuner.fit()]
+    results = tuner.fit()
+    with Path("seconds.txt").open("a") as file:
+        print(sum(result.metrics["time_total_s"] for result in results), file=file)
+    return [(result.config, result.metrics["accuracy"]) for result in results]
 
 
 def main():

@@ -31,7 +31,8 @@ WAYS = ["stock", "careful", "bandsweep", "float32"]
 
 def run_stock(spec, folder, way):
     cost = measure([sys.executable, HERE / "stock_study.py", json.dumps(spec), way], folder)
-    return cost, json.loads((folder / "scores.json").read_text())
+    inside = sum(map(float, (folder / "seconds.txt").read_text().split()))
+    return cost, inside, json.loads((folder / "scores.json").read_text())
 
 
 def run_ours(spec, folder, way):
@@ -45,7 +46,7 @@ def run_ours(spec, folder, way):
     command = [sys.executable, "-m", "bandsweep.cli", "run", "study.yaml", "--db", "runs.db"]
     cost = measure(command, folder, BANDSWEEP_CACHE=str(folder / "cache"))
     runs = bandsweep.table("study", "runs", folder / "runs.db")
-    return cost, runs.query("phase == 'confirm'")["score"].tolist()
+    return cost, runs["seconds"].sum(), runs.query("phase == 'confirm'")["score"].tolist()
 
 
 def main():
@@ -69,10 +70,13 @@ def main():
         spec["seeds"] = list(range(spec["seeds"]))
         seconds = {}
         for way in spec["ways"]:
-            cost, scores = (run_stock if way in WAYS[:2] else run_ours)(spec, scratch / way, way)
+            cost, inside, scores = (run_stock if way in WAYS[:2] else run_ours)(
+                spec, scratch / way, way
+            )
             seconds[way] = cost.seconds
             print(
-                f"{way:10} {cost.seconds:6.1f} s  {cost.all_gb:.2f} GB  test accuracy "
+                f"{way:10} {cost.seconds:6.1f} s  {cost.all_gb:.2f} GB  "
+                f"{inside / cost.seconds:.2f} runs at a time  test accuracy "
                 f"{statistics.mean(scores):.1f} ± {statistics.stdev(scores):.1f}",
                 flush=True,
             )

@@ -1,11 +1,13 @@
 """What a study still needs, in runs and in time, found without changing the database."""
 
 import math
+import time
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from ..studies import store
 from ..studies.database import Database, MissingDatabase
+from ..studies.row import Row
 from ..studies.space import canonical
 from ..studies.study import Study
 from .planner import Planner
@@ -15,6 +17,8 @@ from .row_plan import RowPlan
 
 _START_SECONDS = 9  # Ray, and torch in the driver and in the workers
 _TIMING_SECONDS = 1.5
+_PATIENCE_SECONDS = 20
+_METHOD = ("method", "stages", "placement", "wavelet", "levels", "block_size")
 _FREE_OF_COST = ("p", "eta", "bands", "lr", "weight_decay", "momentum", "lr_drop", "milestones")
 
 
@@ -71,11 +75,11 @@ class Estimate:
         import torch
 
         torch.set_num_threads(share.threads)
-        self._timed: dict[str, dict[str, float]] = {}
+        stopwatch, precision = _Stopwatch(), self._resolved_precision(self.study)
         total = longest = 0.0
         for need in self.needs:
             if need.search or need.confirm:
-                search, confirm = self._run_seconds(need.plan)
+                search, confirm = stopwatch.run_seconds(replace(need.plan.row, precision=precision))
                 total += need.search * search + need.confirm * confirm
                 total += _TIMING_SECONDS * (not need.plan.row.is_reference)
                 longest = max(longest, search * bool(need.search) + confirm)
@@ -90,22 +94,35 @@ class Estimate:
         seconds = [run.seconds for run in found if run.state == "done"]
         return fmean(seconds) if seconds else None
 
-    def _run_seconds(self, plan: RowPlan) -> tuple[float, float]:
-        """Of a search run and of a confirming one, averaged over the corners of the space."""
+
+class _Stopwatch:
+    """Times real steps. Once that has taken long, a model's first timing serves all its methods."""
+
+    def __init__(self) -> None:
+        self._timed: dict[str, dict[str, float]] = {}
+        self._deadline = time.monotonic() + _PATIENCE_SECONDS
+
+    def run_seconds(self, row: Row) -> tuple[float, float]:
+        """Of a search run and of a confirming one, averaged over some corners of the space."""
+        corners = map(row.settings, row.probes())
+        kinds = list({_key(each, _FREE_OF_COST): each for each in corners}.values())
+        times = [self._time(each, row) for each in kinds[:: math.ceil(len(kinds) / 4)]]
+        return fmean(t["validation"] for t in times), fmean(t["test"] for t in times)
+
+    def _time(self, settings: dict[str, object], row: Row) -> dict[str, float]:
         from ..trainers.timing import estimate_seconds
 
-        row = replace(plan.row, precision=self._resolved_precision(self.study))
-        kinds = {_cost_key(each): each for each in map(row.settings, row.probes())}
-        some = list(kinds)[:: math.ceil(len(kinds) / 4)]
-        for key in some:
-            if key not in self._timed:
-                self._timed[key] = estimate_seconds(kinds[key], self.study.code)
-        search, confirm = (fmean(self._timed[k][s] for k in some) for s in ("validation", "test"))
-        return search, confirm
+        exact, rough = _key(settings, _FREE_OF_COST), "~" + _key(settings, _FREE_OF_COST + _METHOD)
+        if exact not in self._timed:
+            if rough in self._timed and time.monotonic() > self._deadline:
+                return self._timed[rough]
+            self._timed[exact] = estimate_seconds(settings, row.code)
+            self._timed.setdefault(rough, self._timed[exact])
+        return self._timed[exact]
 
 
-def _cost_key(settings: dict[str, object]) -> str:
-    return canonical({key: value for key, value in settings.items() if key not in _FREE_OF_COST})
+def _key(settings: dict[str, object], ignored: tuple[str, ...]) -> str:
+    return canonical({key: value for key, value in settings.items() if key not in ignored})
 
 
 def _this_machine() -> dict[str, float]:
