@@ -8,6 +8,7 @@ import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import psutil
@@ -34,6 +35,9 @@ class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any], code: UserCode, threads: int) -> None:  # type: ignore[override]
         self._code = code
         self._training: _Training | None = None
+        # One thread for all runs: malloc gives each new thread a heap of its own, and keeps it.
+        self._queue: SimpleQueue[_Training] = SimpleQueue()
+        threading.Thread(target=self._work, daemon=True).start()
         if REAL_HOME in os.environ:
             os.environ["HOME"] = os.environ[REAL_HOME]
         os.environ["OMP_NUM_THREADS"] = str(threads)
@@ -47,6 +51,8 @@ class Worker(tune.Trainable):
         self.cleanup()
         job = new_config["job"]
         self._training = job and _Training(pickle.loads(job), self._code)
+        if self._training:
+            self._queue.put(self._training)
         return True
 
     def step(self) -> dict[str, Any]:
@@ -58,6 +64,10 @@ class Worker(tune.Trainable):
     def cleanup(self) -> None:
         if self._training:
             self._training.abandon()
+
+    def _work(self) -> None:
+        while True:
+            self._queue.get().run()
 
 
 class _Training:
@@ -72,8 +82,6 @@ class _Training:
         self._is_held = self._is_abandoned = False
         self._seconds: float | None = None
         self._started = time.monotonic()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
 
     def news(self) -> News:
         with self._changed:
@@ -91,12 +99,10 @@ class _Training:
 
     def abandon(self) -> None:
         with self._changed:
-            self._is_abandoned, was_held = True, self._is_held
+            self._is_abandoned = True
             self._changed.notify_all()
-        if was_held:  # it was pruned: let its clean-up end before the next run begins
-            self._thread.join()
 
-    def _run(self) -> None:
+    def run(self) -> None:
         try:
             state, error = self._train(), None
         except BaseException as raised:  # sys.exit() in a user's trainer included
