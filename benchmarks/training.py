@@ -106,15 +106,13 @@ def estimate(data):
 def memory(data):
     print("\nruns  resident MiB")
     kinds = cycle(product(["none", *METHODS], ["resnet18", "lenet"]))
+    thread = ThreadPoolExecutor(1)  # as in a worker
     for number in range(1, 201):
         method, model = next(kinds)
         given = {"model": model, "method": method, "p": number / 500, "width": 8, "epochs": 1}
         code = UserCode(Path.cwd())
         settings = resolve(data | given | {"train_size": 300}, code)
-        with ThreadPoolExecutor(1) as thread:  # a worker starts a new thread for each run
-            thread.submit(
-                list, train(settings, seed=number, split="validation", code=code)
-            ).result()
+        thread.submit(list, train(settings, seed=number, split="validation", code=code)).result()
         if number in (14, 25, 50, 100, 150, 200):
             print(f"{number:>4}{psutil.Process().memory_info().rss / 2**20:>14.0f}")
 

@@ -49,16 +49,17 @@ class Worker(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()
-        job = new_config["job"]
-        self._training = job and _Training(pickle.loads(job), self._code)
-        if self._training:
-            self._queue.put(self._training)
+        self._job, self._training = new_config["job"], None
         return True
 
     def step(self) -> dict[str, Any]:
-        if self._training is None:
+        if self._job is None:
             time.sleep(0.05)
             return {}
+        # Not before the first step: until then Tune may still move the trial to another worker.
+        if self._training is None:
+            self._training = _Training(pickle.loads(self._job), self._code)
+            self._queue.put(self._training)
         return {"news": self._training.news()}
 
     def cleanup(self) -> None:
