@@ -12,6 +12,7 @@ from typing import Any
 import ray
 from ray import tune
 from ray.tune.experiment import Trial
+from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -210,12 +211,25 @@ class _Scheduler(_Hook, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
         return self.STOP if self.dispatcher.on_result(trial, result.get("news")) else self.CONTINUE
 
+    def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
+        """Tune keeps every ended trial for a snapshot that is never taken."""
+        tune_controller._tune_controller._stopped_trials.clear()
+        tune_controller._tune_controller._trials_to_cache.clear()
+
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
         """The newest: an older one would take a freed worker and kill its own, still booting."""
         newest_first = reversed(tune_controller.get_trials())
         return next((trial for trial in newest_first if trial.status == Trial.PENDING), None)
 
 
-class _Callback(_Hook, tune.Callback):
+class _Callback(_Hook, TrialProgressCallback):
+    """Takes the place of Tune's own progress callback, which holds on to every trial."""
+
+    def log_result(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         self.dispatcher.on_step_end(trials)
