@@ -7,7 +7,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .trainers.errors import InputError, StoreError
+# Absolute, since pytest also imports this file on its own, as the root of the checkout.
+from bandsweep.trainers.errors import InputError, StoreError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
