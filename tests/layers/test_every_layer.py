@@ -12,7 +12,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
 
 from bandsweep.trainers import layers
-from bandsweep.trainers.layers import dct, dtcwt, dwt, fourier_filter, wavelet_filter
+from bandsweep.trainers.layers import (
+    dct,
+    dtcwt,
+    dwt,
+    fourier_filter,
+    wavelet_filter,
+    wavelet_matrices,
+)
+from bandsweep.trainers.wavelets import band_names
 
 DROPOUTS = {
     "swd1d": partial(layers.WaveletDropout1d, wavelet="bior2.2"),
@@ -23,7 +31,7 @@ DROPOUTS = {
     "dropblock": partial(layers.DropBlock2d, block_size=3),
 }
 CHANNELS = 4
-SIZES = [(4, 4), (9, 19)]  # one matrix for a small map; filters, or the FFT, for a larger one
+SIZES = [(4, 4), (9, 19), (5, 67)]  # one matrix; one for each axis; filters or the FFT
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
 
 
@@ -129,7 +137,7 @@ def test_autocast_leaves_a_float32_input_at_full_precision(dropout, size):
 
 
 def caches():
-    modules = (dct, dtcwt, dwt, wavelet_filter)
+    modules = (dct, dtcwt, dwt, wavelet_matrices)
     return [f for module in modules for f in vars(module).values() if hasattr(f, "cache_info")]
 
 
@@ -157,16 +165,23 @@ def test_the_meta_device_is_kept(layer, layout):
     assert (gradient.device, gradient.shape) == (x.device, x.shape)
 
 
+def drop_one_band(x, dims, levels):
+    names = band_names(dims, levels)
+    draws = torch.ones(len(names)).index_fill(0, torch.tensor(1), 0)
+    options = " ".join(names[1:]), "db3", levels, dims, False
+    return wavelet_filter.compute(x, draws, torch.tensor(0.3), *options)
+
+
 @pytest.mark.parametrize("size", [*SIZES, (170, 3)])
 @pytest.mark.parametrize("dims", [1, 2])
 def test_the_operators_bodies_read_nothing_from_the_device(size, dims, layout):
     """A meta tensor holds no values, so any read, or a matrix left on the CPU, would raise."""
     x = torch.empty(2, CHANNELS, *size, device="meta").contiguous(memory_format=layout)
-    rate, gains = torch.tensor(0.3), torch.tensor([1.0, 0.0, 2.0, 2.0])
+    rate = torch.tensor(0.3)
     y, factors = fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
     assert y.is_meta
     assert fourier_filter.rescale(x, factors, dims).is_meta
-    assert wavelet_filter.compute(x, gains, "db3", 3, dims, False).is_meta
+    assert all(drop_one_band(x, dims, levels).is_meta for levels in (1, 3))
 
 
 @pytest.mark.gpu
@@ -215,7 +230,7 @@ def test_no_temporary_outgrows_a_detection_sized_input(dims, layout):
     rate = torch.tensor(0.3)
     with LargestTensor() as largest:
         fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
-        wavelet_filter.compute(x, torch.tensor([1.0, 0.0, 2.0, 2.0]), "db3", 3, dims, False)
+        drop_one_band(x, dims, 3)
     assert x.numel() <= largest.elements < 1.1 * x.numel()
 
 

@@ -144,4 +144,4 @@ def test_no_activation_is_saved_for_the_backward_pass(dims):
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.numel()), lambda t: t):
         LAYERS[dims](0.5)(torch.randn(2, 3, 9, 9, requires_grad=True))
-    assert saved == [4]  # the gains
+    assert saved == [4, 1]  # the draws, and p

@@ -10,7 +10,7 @@ import torch
 import torch_dct
 from torch import Tensor
 
-from .maps import multiply, packed
+from .maps import multiply_maps, packed
 
 _LARGEST_DENSE = 64  # pixels that one matrix transforms at once
 _LONGEST_DENSE = 160  # a longer axis goes by FFT
@@ -72,7 +72,7 @@ def dct(x: Tensor, *, inverse: bool = False, out: Tensor | None = None) -> Tenso
     height, width = x.shape[2:]
     if height * width <= _LARGEST_DENSE:
         matrix = _matrix(height, width, x.device, x.dtype)
-        return multiply(
+        return multiply_maps(
             matrix.T if inverse else matrix, x, x.new_empty(x.shape) if out is None else out
         )
     # A slice of a few channels out of many is slow to transpose, so it is packed on the way.

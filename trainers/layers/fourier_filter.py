@@ -1,7 +1,4 @@
-"""DCT, a mask on the coefficients, inverse DCT.
-
-These are custom operators, so that torch.compile sees neither caches nor NumPy.
-"""
+"""DCT, a mask on the coefficients, inverse DCT."""
 
 import math
 from typing import Any
@@ -12,6 +9,7 @@ from torch import Tensor
 
 from .dct import dct
 from .maps import as_planes, no_autocast, packed, pieces
+from .operators import operator
 
 _PIECE_ELEMENTS = 1 << 18
 
@@ -88,15 +86,18 @@ def _backward(ctx: Any, grad: Tensor | None, *_: Tensor | None) -> tuple[Tensor 
     return grad, *[None] * (len(ctx.needs_input_grad) - 1)
 
 
-drop_coefficients = torch.library.custom_op(
-    "bandsweep::drop_coefficients",
+drop_coefficients = operator(
+    "drop_coefficients",
     compute,
-    mutates_args=(),
-    tags=[torch.Tag.nondeterministic_seeded],
+    fake=lambda x, *_: (torch.empty_like(packed(x)), x.new_empty(x.shape)),
+    save=_save_drop,
+    backward=_backward,
+    tags=(torch.Tag.nondeterministic_seeded,),
 )
-drop_coefficients.register_fake(lambda x, *_: (torch.empty_like(packed(x)), x.new_empty(x.shape)))
-drop_coefficients.register_autograd(_backward, setup_context=_save_drop)
-
-_rescale = torch.library.custom_op("bandsweep::rescale_coefficients", rescale, mutates_args=())
-_rescale.register_fake(lambda x, *_: torch.empty_like(packed(x)))
-_rescale.register_autograd(_backward, setup_context=_save_rescale)
+_rescale = operator(
+    "rescale_coefficients",
+    rescale,
+    fake=lambda x, *_: torch.empty_like(packed(x)),
+    save=_save_rescale,
+    backward=_backward,
+)

@@ -32,8 +32,8 @@ def as_planes(x: Tensor, dims: int) -> Tensor:
     return x.permute(0, 2, 3, 1).view(len(x), 1, -1, x.shape[1]).permute(0, 3, 1, 2)
 
 
-def pieces(elements: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    """Matching slices of tensors of one shape, each of whole maps and about `elements` long.
+def pieces(elements: int, *tensors: Tensor, whole: bool = False) -> Iterator[tuple[Tensor, ...]]:
+    """Matching slices of tensors of one shape, about `elements` long: of maps, or `whole` samples.
 
     On a CPU, small temporaries stay in cache and reuse the allocator's pages. A GPU takes it all.
     """
@@ -43,13 +43,27 @@ def pieces(elements: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
         return
     batch, channels, height, width = first.shape
     maps = max(1, elements // (height * width * _LEAST_MAPS)) * _LEAST_MAPS
+    maps = max(maps, channels) if whole else maps
     samples = max(1, maps // channels)
     for i in range(0, batch, samples):
         for j in range(0, channels, maps):
             yield tuple(tensor[i : i + samples, j : j + maps] for tensor in tensors)
 
 
-def multiply(matrix: Tensor, x: Tensor, out: Tensor) -> Tensor:
+def along(x: Tensor, length: int, step: int) -> Tensor:
+    """A (batch, length, step) view of packed maps, around the axis whose stride is `step`."""
+    return x.as_strided((x.numel() // (length * step), length, step), (length * step, step, 1))
+
+
+def multiply(matrix: Tensor, x: Tensor, out: Tensor, beta: float = 0) -> None:
+    """out = matrix @ x + beta·out for each matrix in the batch `x`. Autocast leaves this alone."""
+    if out.shape[2] == 1:
+        out[..., 0].addmm_(x[..., 0], matrix.T, beta=beta)
+    else:
+        out.baddbmm_(matrix.expand(x.shape[0], -1, -1), x, beta=beta)
+
+
+def multiply_maps(matrix: Tensor, x: Tensor, out: Tensor) -> Tensor:
     """Write `matrix` times each flattened map of `x` to `out`. Their layouts may differ."""
     source, target = x.flatten(2), out.view(*out.shape[:2], -1)
     if target.is_contiguous():

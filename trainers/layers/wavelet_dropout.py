@@ -24,11 +24,10 @@ class _WaveletDropout(DropoutLayer):
 
     def _drop(self, x: Tensor) -> Tensor:
         # The draw is the CPU's on every device: the host can then skip bands without waiting.
-        names = band_names(self.dims, self.levels)
-        listed = torch.tensor([name in self.bands for name in names], device="cpu")
-        kept = torch.rand(len(names), dtype=torch.float32, device="cpu") >= self._p
-        gains = torch.where(listed, kept / (1 - self._p), 1)
-        y: Tensor = scale_bands(x, gains, self.wavelet, self.levels, self.dims, False)
+        count = len(band_names(self.dims, self.levels))
+        draws = torch.rand(count, dtype=torch.float32, device="cpu")
+        options = " ".join(self.bands), self.wavelet, self.levels, self.dims
+        y: Tensor = scale_bands(x, draws, self._p, *options, False)
         return y
 
     def extra_repr(self) -> str:

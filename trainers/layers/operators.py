@@ -1,0 +1,41 @@
+"""Custom operators, which hide a layer's caches and its choice of method from torch.compile."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def operator(
+    name: str,
+    body: Callable[..., Any],
+    *,
+    fake: Callable[..., Any],
+    save: Callable[..., None],
+    backward: Callable[..., Any],
+    tags: tuple[torch.Tag, ...] = (),
+) -> Callable[..., Any]:
+    """`body` as a differentiable operator whose first argument is the maps.
+
+    Dispatching an operator costs as much as computing a small one, so plain eager calls skip it.
+    """
+    registered = torch.library.custom_op(f"bandsweep::{name}", body, mutates_args=(), tags=tags)
+    registered.register_fake(fake)
+    registered.register_autograd(backward, setup_context=save)
+
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        output = body(*arguments)
+        save(ctx, arguments, output)
+        return output
+
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    eager: Any = type(name, (torch.autograd.Function,), methods)
+
+    def call(x: Tensor, *arguments: Any) -> Any:
+        # The second test is true under vmap and dispatch modes, and for fake or meta tensors.
+        if torch.compiler.is_compiling() or torch._C._dispatch_isTensorSubclassLike(x):
+            return registered(x, *arguments)
+        return eager.apply(x, *arguments)
+
+    return call
