@@ -10,7 +10,7 @@ import torch
 import torch_dct
 from torch import Tensor
 
-from .maps import multiply_maps, packed
+from .maps import in_layout, layout_of, multiply_maps
 
 _LARGEST_DENSE = 64  # pixels that one matrix transforms at once
 _LONGEST_DENSE = 160  # a longer axis goes by FFT
@@ -75,9 +75,10 @@ def dct(x: Tensor, *, inverse: bool = False, out: Tensor | None = None) -> Tenso
         return multiply_maps(
             matrix.T if inverse else matrix, x, x.new_empty(x.shape) if out is None else out
         )
-    # A slice of a few channels out of many is slow to transpose, so it is packed on the way.
-    y = _along_rows(_along_rows(packed(x).contiguous(), inverse).mT, inverse).mT
-    if out is None:
-        return y.contiguous()
-    is_slice = out.stride(3) > out.shape[1]
-    return out.copy_(y.contiguous(memory_format=torch.channels_last) if is_slice else y)
+    y = _along_rows(in_layout(x, torch.contiguous_format), inverse)
+    if 1 < height <= _LONGEST_DENSE:
+        matrix = _matrix(1, height, x.device, x.dtype)
+        y = (matrix.T if inverse else matrix) @ y
+    else:
+        y = _along_rows(y.mT, inverse).mT
+    return y.contiguous() if out is None else out.copy_(in_layout(y, layout_of(out)))

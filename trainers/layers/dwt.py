@@ -1,16 +1,14 @@
-"""DWT with zero padding, a gain per band, inverse DWT, computing only the bands that stand out.
+"""DWT with zero padding, a gain per band, inverse DWT, by lowpass filters alone.
 
-The wavelet reconstructs exactly, so the bands of x sum to x, and for any number g
+The wavelet reconstructs exactly, so along one axis x is the sum of its low and high parts, and
 
-    Σ gain_b · band_b(x) = g·x + Σ (gain_b − g) · band_b(x).
+    a·low(x) + g·high(x) = g·x + (a − g)·low(x).
 
-With g the commonest gain among a level's details, most terms vanish. The approximation's term
-is the same problem one level down, with g taken off every gain.
+Further levels are the same problem inside low(x), with g taken off every gain.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +17,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# Whether each band of a level is highpass along (H, W), in the order of `band_names`.
-# None leaves an axis untouched.
-_BANDS: dict[int, tuple[tuple[int | None, int | None], ...]] = {
-    1: ((None, 0), (None, 1)),
-    2: ((0, 0), (1, 0), (0, 1), (1, 1)),
-}
+_H, _W = 2, 3
 
 
 class Transform(NamedTuple):
@@ -34,29 +27,34 @@ class Transform(NamedTuple):
     transpose: bool = False  # for the backward pass; an orthogonal wavelet's map is symmetric
 
 
-class _Stage(NamedTuple):
-    """A strided depthwise convolution into a band, and the transposed one that leads back."""
+class _Lowpass(NamedTuple):
+    """A strided depthwise convolution, and the transposed one that leads back."""
 
     analysis: Tensor
     synthesis: Tensor
-    stride: tuple[int, ...]
-    padding: tuple[int, ...]
+    stride: tuple[int, int]
+    padding: tuple[int, int]
 
 
 @lru_cache(maxsize=16)
 def _is_short(wavelet: str) -> bool:
-    """Whether merging its filters, across axes or levels, beats applying them one by one."""
+    """Whether merging its filters across levels beats applying them one by one."""
     return bool(pywt.Wavelet(wavelet).dec_len <= 8)
 
 
-def _axis_filters(
-    transform: Transform, high: int | None, depth: int, length: int
-) -> tuple[Tensor, int, int]:
-    """The (analysis, synthesis) kernels, stride and padding of `depth` levels along one axis."""
-    if high is None:
-        return torch.ones(2, 1, dtype=torch.float64, device="cpu"), 1, 0
-    bank = pywt.Wavelet(transform.wavelet).filter_bank
-    kernels = taps = [bank[high][::-1], bank[2 + high]]
+@lru_cache(maxsize=256)
+def _lowpass(
+    transform: Transform,
+    axis: int,
+    depth: int,
+    remainder: int,
+    channels: int,
+    device: torch.device,
+    dtype: torch.dtype,
+) -> _Lowpass:
+    """`depth` levels along `axis`, of whose length only the `remainder` by the stride matters."""
+    wavelet = pywt.Wavelet(transform.wavelet)
+    kernels = taps = [wavelet.dec_lo[::-1], wavelet.rec_lo]
     for level in range(1, depth):
         spread = [np.kron(t, np.eye(2**level)[0])[: 1 - 2**level] for t in taps]  # zeros between
         kernels = [np.convolve(k, t) for k, t in zip(kernels, spread, strict=True)]
@@ -64,46 +62,27 @@ def _axis_filters(
     # The end needs `extra` more zeros to complete a stride. Padding is the same on both sides,
     # so leading zero taps absorb those that come with them at the start.
     stride = 2**depth
-    extra = -(length + pair.shape[1]) % stride
+    extra = -(remainder + pair.shape[1]) % stride
     pair = F.pad(pair.flip(0) if transform.transpose else pair, (extra, 0))
-    return pair, stride, pair.shape[1] - stride
+    padding = pair.shape[1] - stride
+    pair = pair.to(device, dtype, non_blocking=True)
+    analysis, synthesis = (kernel.repeat(channels, 1, 1, 1) for kernel in pair)
+    if axis == _W:
+        return _Lowpass(analysis, synthesis, (1, stride), (0, padding))
+    shape = channels, 1, -1, 1
+    return _Lowpass(analysis.view(shape), synthesis.view(shape), (stride, 1), (padding, 0))
 
 
-@lru_cache(maxsize=256)
-def _stages(
-    transform: Transform,
-    band: int,
-    depth: int,
-    remainders: tuple[int, int],
-    channels: int,
-    device: torch.device,
-    dtype: torch.dtype,
-) -> list[_Stage]:
-    """`remainders` are those of H and W by the stride: all that matters of the maps' size."""
-    high_h, high_w = _BANDS[transform.dims][band]
-    steps = [(high_h, high_w)]
-    if transform.dims == 2 and not _is_short(transform.wavelet):
-        steps = [(high_h, None), (None, high_w)]
-    stages = []
-    for step in steps:
-        filters = [_axis_filters(transform, step[i], depth, remainders[i]) for i in range(2)]
-        (along_h, along_w), stride, padding = zip(*filters, strict=True)
-        kernels = (along_h[:, :, None] * along_w[:, None, :]).to(device, dtype, non_blocking=True)
-        analysis, synthesis = (kernel.repeat(channels, 1, 1, 1) for kernel in kernels)
-        stages.append(_Stage(analysis, synthesis, stride, padding))
-    return stages
-
-
-def _analyse(x: Tensor, stages: list[_Stage]) -> Tensor:
-    for kernel, _, stride, padding in stages:
-        x = F.conv2d(x, kernel, None, stride, padding, groups=x.shape[1])
-    return x
-
-
-def _synthesise(x: Tensor, stages: list[_Stage]) -> Tensor:
-    for _, kernel, stride, padding in reversed(stages):
-        x = F.conv_transpose2d(x, kernel, None, stride, padding, groups=x.shape[1])
-    return x
+def _low(
+    x: Tensor, transform: Transform, axis: int, change: Callable[[Tensor], Tensor], depth: int = 1
+) -> Tensor:
+    """The low part of `x` along `axis`, with a `change` to its coefficients."""
+    channels = x.shape[1]
+    analysis, synthesis, stride, padding = _lowpass(
+        transform, axis, depth, x.shape[axis] % 2**depth, channels, x.device, x.dtype
+    )
+    coefficients = change(F.conv2d(x, analysis, None, stride, padding, groups=channels))
+    return F.conv_transpose2d(coefficients, synthesis, None, stride, padding, groups=channels)
 
 
 def filter_bands(
@@ -114,31 +93,29 @@ def filter_bands(
     level: int = 1,
 ) -> Tensor:
     """Scale the bands of (N, C, H, W) maps, along W alone in 1D. `gains` follow `band_names`."""
-    details = gains[1:] if transform.dims == 2 else [gains[level]]
-    common, last = mode(details), level
-    # Levels with one gain are one wide band, and one longer filter steps over up to three.
-    # Such a filter is fast only in channels-last.
-    if transform.dims == 1 and _is_short(transform.wavelet) and x.stride(1) == 1:
-        while last < min(transform.levels, level + 2) and gains[last + 1] == common:
-            last += 1
 
-    def stages(band: int, depth: int) -> list[_Stage]:
-        remainders = x.shape[2] % 2**depth, x.shape[3] % 2**depth
-        return _stages(transform, band, depth, remainders, x.shape[1], x.device, x.dtype)
+    def deeper(low: Tensor, done: int, taken: float) -> Tensor:
+        if done == transform.levels:
+            return low.mul_(gains[0] - taken)
+        return filter_bands(low, [gain - taken for gain in gains], transform, level=done + 1)
 
-    lowpass = stages(0, last - level + 1)
-    low = _analyse(x, lowpass)
-    if last == transform.levels:
-        low *= gains[0] - common
+    if transform.dims == 1:
+        high, last = gains[level], level
+        # Levels with one gain are one wide band, and one longer filter steps over up to three.
+        if _is_short(transform.wavelet):
+            while last < min(transform.levels, level + 2) and gains[last + 1] == high:
+                last += 1
+        y = _low(x, transform, _W, lambda low: deeper(low, last, high), last - level + 1)
     else:
-        low = filter_bands(low, [gain - common for gain in gains], transform, level=last + 1)
-    y = _synthesise(low, lowpass)
-    for band, gain in enumerate(details, start=1):
-        if gain != common:
-            bandpass = stages(band, 1)
-            y.add_(_synthesise(_analyse(x, bandpass), bandpass), alpha=gain - common)
-    if out is not None and out.dtype == x.dtype:
-        return torch.add(y, x, alpha=common, out=out)
-    if common:
-        y.add_(x, alpha=common)
-    return y if out is None else out.copy_(y)
+        _, lh, hl, high = gains
+
+        def along_w(half: Tensor) -> Tensor:
+            rest = _low(half, transform, _W, lambda low: deeper(low, level, lh + hl - high))
+            return rest if hl == high else rest.add_(half, alpha=hl - high)
+
+        y = _low(x, transform, _H, along_w)
+        if lh != high:
+            y.add_(_low(x, transform, _W, lambda low: low), alpha=lh - high)
+    if out is not None:
+        return torch.add(y, x, alpha=high, out=out)
+    return y.add_(x, alpha=high) if high else y

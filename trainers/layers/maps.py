@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 _LEAST_MAPS = 32  # pieces are multiples of this, which fills a CPU's vector registers
@@ -21,6 +22,22 @@ def layout_of(x: Tensor) -> torch.memory_format:
 
 def packed(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=layout_of(x))
+
+
+def in_layout(x: Tensor, layout: torch.memory_format) -> Tensor:
+    """`x.contiguous` in `layout`, several times faster on a CPU."""
+    x = packed(x)
+    if not x.is_cpu or x.is_contiguous(memory_format=layout):
+        return x.contiguous(memory_format=layout)
+    # Each sample is a matrix to transpose, which only the shuffle of a pixel's channels vectorises.
+    batch, channels, height, width = x.shape
+    size = channels * height * width
+    pixels = x.as_strided((1, size, batch, 1), (batch * size, 1, size, size))
+    rows = channels if x.is_contiguous() else height * width
+    samples = F.channel_shuffle(pixels, rows)[0, :, :, 0].T
+    if layout == torch.contiguous_format:
+        return samples.view(x.shape)
+    return samples.view(batch, height, width, channels).permute(0, 3, 1, 2)
 
 
 def as_planes(x: Tensor, dims: int) -> Tensor:

@@ -1,5 +1,6 @@
 """The linear map behind wavelet dropout, as an operator that saves no activation."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from ..wavelets import band_names
 from .dwt import Transform, filter_bands
-from .maps import as_planes, no_autocast, packed, pieces
+from .maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
 from .operators import operator
 from .wavelet_matrices import by_axis, by_one_matrix
 
@@ -18,13 +19,19 @@ _PIECE_ELEMENTS = 1 << 19
 def by_filters(x: Tensor, gains: tuple[float, ...], transform: Transform) -> Tensor:
     y = torch.empty_like(x)
     planes, out = as_planes(x, transform.dims), as_planes(y, transform.dims)
-    if x.is_contiguous():  # convolutions are vectorised over channels, so make every map one
-        planes, out = (maps.view(1, -1, *maps.shape[2:]) for maps in (planes, out))
+    if x.is_contiguous():  # convolutions are vectorised over channels, so regroup the maps
+        count = x.shape[0] * x.shape[1]
+        channels = math.gcd(count, 64) if count % 16 == 0 else count
+        planes, out = (maps.view(-1, channels, *maps.shape[2:]) for maps in (planes, out))
     # Transposed depthwise convolutions are many times slower in a CPU's half precision.
     dtype = torch.promote_types(x.dtype, torch.float32)
     with no_autocast(x):
         for piece, target in pieces(_PIECE_ELEMENTS, planes, out):
-            filter_bands(packed(piece.to(dtype)), gains, transform, target)
+            maps = in_layout(piece.to(dtype), torch.channels_last)
+            if dtype == x.dtype and not x.is_contiguous():
+                filter_bands(maps, gains, transform, out=target)
+            else:
+                target.copy_(in_layout(filter_bands(maps, gains, transform), layout_of(x)))
     return y
 
 
