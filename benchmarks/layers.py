@@ -17,6 +17,7 @@ from pathlib import Path
 import stock_layers
 import torch
 import torch.nn.functional as F
+from scipy.stats import trim_mean
 
 from bandsweep.trainers import layers
 from bandsweep.trainers.device import keep_freed_memory
@@ -44,15 +45,29 @@ OTHER_SHAPES = [
     (8, 72, 28, 28),
     (2, 24, 100, 168),
 ]
+# Maps of other networks and input sizes. Measure these, but do not tune to them.
+HELD_OUT_SHAPES = [
+    (64, 512, 6, 6),  # a ResNet on 96 pixels
+    (64, 256, 12, 12),
+    (64, 640, 8, 8),  # Wide ResNet
+    (16, 384, 10, 10),  # EfficientNet
+    (32, 96, 14, 14),  # MobileNetV2
+    (16, 144, 28, 28),
+    (16, 768, 17, 17),  # Inception
+    (8, 128, 56, 56),  # DenseNet
+    (2, 256, 25, 42),  # a feature pyramid
+    (2, 64, 128, 128),  # U-Net
+]
 # WaveLeNet's two layers: the input's shape, and the output channels.
 GAIN_SHAPES = [((128, 3, 32, 32), 6), ((128, 6, 16, 16), 16)]
-# Model, width and batch size. The wide models get small batches to keep the run short.
+# Recipe, model, width and batch size: the paper's models, then narrow ones.
 STEP_MODELS = [
-    ("resnet18", 64, 32),
-    ("resnet50", 64, 16),
-    ("resnet18", 16, 128),
-    ("resnet50", 16, 32),
-    ("resnet18", 8, 128),
+    ("cifar10", "resnet18", 64, 128),
+    ("cifar10", "resnet50", 64, 128),
+    ("imagenet", "resnet50", 64, 16),
+    ("cifar10", "resnet18", 16, 128),
+    ("cifar10", "resnet50", 16, 128),
+    ("cifar10", "resnet18", 8, 128),
 ]
 METHODS = ("swd1d", "swd2d", "sfd1d", "sfd2d")
 
@@ -88,45 +103,64 @@ def forward_and_backward(layer, shape, layout, device):
     return lambda: torch.autograd.grad(layer(x), [x, *layer.parameters()], grad)
 
 
-def compare(name, cases, device):
-    """Print our speed-up in each layout over the library form in its faster layout."""
+def speedups(name, shape, arguments, device):
+    """The library form's time in its faster layout, and that over ours in each layout."""
+    stock, ours = (getattr(m, name)(*arguments).to(device) for m in (stock_layers, layers))
+    works = []
+    for layout in LAYOUTS:
+        theirs, mine = (forward_and_backward(side, shape, layout, device) for side in (stock, ours))
+        # Our time depends on the mask: meet most masks' kernels first, and take means over many.
+        for _ in range(30):
+            mine()
+        works += [theirs, mine, mine, mine]
+    means = [statistics.mean(times) for times in take_turns(works, device, budget=1.5, least=8)]
+    library = min(means[0], means[4])
+    return library, [library / statistics.mean(means[i : i + 3]) for i in (1, 5)]
+
+
+def compare(name, groups, device):
     print(f"\n{name}: forward and backward, float32")
-    print(f"{'input':<18}{'library ms':>12}{'channels-last':>15}{'default':>10}")
-    rows = []
-    for shape, arguments in cases:
-        sides = [getattr(module, name)(*arguments).to(device) for module in (stock_layers, layers)]
-        works = [
-            forward_and_backward(s, shape, layout, device) for s in sides for layout in LAYOUTS
-        ]
-        # Means, over several calls of ours a turn: its time depends on the mask that it draws.
-        times = take_turns(works[:2] + works[2:] * 2, device, budget=0.4, least=3)
-        library = min(map(statistics.mean, times[:2]))
-        rows.append([library / statistics.mean(times[i] + times[i + 2]) for i in (2, 3)])
-        print_row("×".join(map(str, shape)), f"{library * 1e3:.1f}", rows[-1])
-    for label, summary in (("geometric mean", statistics.geometric_mean), ("least", min)):
-        print_row(label, "", [summary(column) for column in zip(*rows, strict=True)])
+    print(f"{'input':<26}{'library ms':>12}{'channels-last':>15}{'default':>10}")
+    every = []
+    for group, cases in groups.items():
+        rows = []
+        for shape, arguments in cases:
+            library, row = speedups(name, shape, arguments, device)
+            print_row("×".join(map(str, shape)), f"{library * 1e3:.1f}", row)
+            rows.append(row)
+        print_row(f"geometric mean, {group}", "", geometric_means(rows))
+        every += rows
+    print_row("geometric mean, all", "", geometric_means(every))
+    print_row("least", "", [min(column) for column in zip(*every, strict=True)])
 
 
-def print_row(label, milliseconds, speedups):
-    print(f"{label:<18}{milliseconds:>12}{speedups[0]:>14.1f}×{speedups[1]:>9.1f}×", flush=True)
+def geometric_means(rows):
+    return [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
+
+
+def print_row(label, milliseconds, ratios):
+    print(f"{label:<26}{milliseconds:>12}{ratios[0]:>14.1f}×{ratios[1]:>9.1f}×", flush=True)
 
 
 def compare_dropouts(family, arguments, device):
+    shapes = {"paper": PAPER_SHAPES, "other": OTHER_SHAPES, "held out": HELD_OUT_SHAPES}
+    groups = {group: [(shape, arguments) for shape in each] for group, each in shapes.items()}
     for dims in (1, 2):
-        cases = [(shape, arguments) for shape in PAPER_SHAPES + OTHER_SHAPES]
-        compare(f"{family}Dropout{dims}d", cases, device)
+        compare(f"{family}Dropout{dims}d", groups, device)
 
 
 def compare_gains(device):
-    compare("WaveletGain2d", [(shape, (shape[1], out)) for shape, out in GAIN_SHAPES], device)
+    cases = [(shape, (shape[1], out)) for shape, out in GAIN_SHAPES]
+    compare("WaveletGain2d", {"paper": cases}, device)
 
 
 def training_step(settings, batch, dtype, device):
     code = UserCode(Path.cwd())
-    model = build_model(resolve({"recipe": "cifar10", **settings}, code), 10, code)
+    settings = resolve({"dataset": "cifar10", **settings}, code)
+    model, size = build_model(settings, 10, code), settings["image_size"]
     model.to(device, memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9, fused=True)
-    images = torch.randn(batch, 3, 32, 32, device=device).to(memory_format=torch.channels_last)
+    images = torch.randn(batch, 3, size, size, device=device).to(memory_format=torch.channels_last)
     labels = torch.randint(10, (batch,), device=device)
 
     def step():
@@ -140,29 +174,28 @@ def training_step(settings, batch, dtype, device):
 
 
 def paper_setting(model, method):
-    """Where the paper puts a method on CIFAR-10. The placement is the method's default."""
+    """Where the paper puts a method. The placement is the method's default."""
     stage = 3 if model == "resnet18" and method.startswith("swd") else 4
     pruning = {"eta": 0.2} if method.startswith("sfd") else {}
     return {"method": method, "stages": [stage], "p": 0.2, **pruning}
 
 
 def compare_steps(device):
-    print("\nA training step over the baseline's: 32×32, channels-last, median of the turns")
+    print("\nA training step over the baseline's: channels-last, mean of the middle turns")
     names = "".join(f"{name:>8}" for name in METHODS)
-    print(f"{'model':<10}{'width':>6}{'batch':>6}{'precision':>11}{'baseline ms':>13}{names}")
-    for model, width, batch in STEP_MODELS:
+    print(
+        f"{'recipe, model':<20}{'width':>6}{'batch':>6}{'precision':>11}{'baseline ms':>13}{names}"
+    )
+    for recipe, model, width, batch in STEP_MODELS:
         for dtype in ("float32", "bfloat16"):
-            base = {"model": model, "width": width}
+            base = {"recipe": recipe, "model": model, "width": width}
             arms = [base] + [base | paper_setting(model, method) for method in METHODS]
             works = [training_step(arm, batch, dtype, device) for arm in arms]
-            baseline, *others = take_turns(works, device, budget=6, least=5)
-            ratios = [statistics.median(map(truediv, times, baseline)) for times in others]
+            baseline, *others = take_turns(works, device, budget=20, least=7)
+            ratios = [trim_mean(list(map(truediv, times, baseline)), 0.15) for times in others]
+            label = f"{f'{recipe}, {model}':<20}{width:>6}{batch:>6}{dtype:>11}"
             cells = "".join(f"{ratio:>8.3f}" for ratio in ratios)
-            milliseconds = statistics.median(baseline) * 1e3
-            print(
-                f"{model:<10}{width:>6}{batch:>6}{dtype:>11}{milliseconds:>13.0f}{cells}",
-                flush=True,
-            )
+            print(f"{label}{statistics.median(baseline) * 1e3:>13.0f}{cells}", flush=True)
 
 
 def main():
