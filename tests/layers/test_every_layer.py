@@ -9,14 +9,14 @@ import pytest
 import torch
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
 from bandsweep.trainers import layers
 from bandsweep.trainers.layers import (
     dct,
     dtcwt,
-    dwt,
     fourier_filter,
+    lowpass,
     wavelet_filter,
     wavelet_matrices,
 )
@@ -30,8 +30,8 @@ DROPOUTS = {
     "dropout2d": layers.Dropout2d,
     "dropblock": partial(layers.DropBlock2d, block_size=3),
 }
-CHANNELS = 4
-SIZES = [(4, 4), (9, 19), (5, 67)]  # one matrix; one for each axis; filters or the FFT
+CHANNELS = 24  # enough for each way of filtering
+SIZES = [(4, 4), (12, 13), (5, 63)]  # one matrix; one for each axis; filters or the FFT
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
 
 
@@ -137,7 +137,7 @@ def test_autocast_leaves_a_float32_input_at_full_precision(dropout, size):
 
 
 def caches():
-    modules = (dct, dtcwt, dwt, wavelet_matrices)
+    modules = (dct, dtcwt, lowpass, wavelet_matrices)
     return [f for module in modules for f in vars(module).values() if hasattr(f, "cache_info")]
 
 
@@ -158,6 +158,46 @@ def test_activation_checkpointing_replays_the_mask(dropout):
     assert all(map(torch.equal, replayed, value_and_gradient(dropout, x)))
 
 
+@pytest.mark.parametrize("size", SIZES)
+def test_selective_checkpointing_sees_nothing_inside_a_layer(dropout, size):
+    costly = [
+        torch.ops.aten.convolution.default,
+        torch.ops.aten._embedding_bag_forward_only.default,
+    ]
+    contexts = partial(create_selective_checkpoint_contexts, costly)
+    selective = partial(checkpoint, dropout, use_reentrant=False, context_fn=contexts)
+    x = torch.randn(2, CHANNELS, *size)
+    assert all(map(torch.equal, value_and_gradient(selective, x), value_and_gradient(dropout, x)))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["swd1d", "swd2d", "sfd1d"])
+def test_vmap_export_and_tracing_match_eager(name, assert_close):
+    layer, x = build(name), torch.randn(2, CHANNELS, 5, 63)
+    for form in (
+        lambda x: torch.vmap(layer, randomness="same")(x[None])[0],
+        torch.export.export(layer, (x,)).module(),
+        torch.jit.trace(layer, x, check_trace=False),
+    ):
+        for seed in range(3):
+            results = (value_and_gradient(each, x, seed) for each in (form, layer))
+            for pair in zip(*results, strict=True):
+                assert_close(*pair)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_nans_come_from_neither_fresh_memory_nor_another_map(dropout, size, dtype, layout):
+    x = torch.randn(3, CHANNELS, *size, dtype=dtype).contiguous(memory_format=layout)
+    x[1, 2] = torch.nan
+    torch.use_deterministic_algorithms(True)  # fills empty tensors with NaN
+    try:
+        results = value_and_gradient(dropout, x)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert all(result[x.isfinite()].isfinite().all() for result in results)
+
+
 def test_the_meta_device_is_kept(layer, layout):
     x = torch.empty(2, CHANNELS, 9, 19, device="meta").contiguous(memory_format=layout)
     y, gradient = value_and_gradient(layer.to("meta"), x)
@@ -172,7 +212,7 @@ def drop_one_band(x, dims, levels):
     return wavelet_filter.compute(x, draws, torch.tensor(0.3), *options)
 
 
-@pytest.mark.parametrize("size", [*SIZES, (170, 3)])
+@pytest.mark.parametrize("size", [*SIZES, (210, 3)])
 @pytest.mark.parametrize("dims", [1, 2])
 def test_the_operators_bodies_read_nothing_from_the_device(size, dims, layout):
     """A meta tensor holds no values, so any read, or a matrix left on the CPU, would raise."""
@@ -211,6 +251,7 @@ def test_caches_stay_bounded_when_sizes_keep_changing():
             layer(torch.zeros(1, CHANNELS, 1, width))
     assert all(cache.cache_info().maxsize for cache in caches())
     assert dct._matrix.cache_info().currsize < 40
+    assert wavelet_matrices._projections.cache_info().currsize < 40
     assert dtcwt._matrices.cache_info().currsize < 40
 
 

@@ -9,7 +9,8 @@ from bandsweep.trainers.layers import FourierDropout1d, FourierDropout2d
 from bandsweep.trainers.layers.fourier_filter import _quantile
 
 LAYERS = {1: FourierDropout1d, 2: FourierDropout2d}
-SIZES = [(1, 1), (1, 2), (3, 1), (4, 4), (7, 7), (5, 13), (25, 31), (1, 161), (162, 3), (2, 171)]
+SIZES = [(1, 1), (1, 2), (3, 1), (4, 4), (7, 7), (5, 13), (25, 31), (17, 17), (1, 161)]
+SIZES += [(1, 225), (210, 3), (2, 243), (1, 601)]  # by FFT
 
 pytestmark = pytest.mark.parametrize("dims", [1, 2])
 

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Level value of")
 LAYERS = {1: WaveletDropout1d, 2: WaveletDropout2d}
 WAVELETS = [name for name in pywt.wavelist(kind="discrete") if name != "dmey"]
 SIZES = [(1, 1), (1, 2), (3, 1), (4, 4), (7, 7), (8, 8), (5, 13), (1, 70), (71, 1), (25, 31)]
+SIZES += [(6, 13), (13, 11)]
 
 
 def reference(x, gains, dims, wavelet, levels):
@@ -52,9 +53,9 @@ def next_gains(layer):
 
 @pytest.fixture
 def check(assert_close):
-    def against_pywavelets(layer, shape, layout):
-        x = torch.randn(shape).contiguous(memory_format=layout).requires_grad_()
-        grad = torch.randn(shape).contiguous(memory_format=layout)
+    def against_pywavelets(layer, shape, layout, dtype=torch.float32, tolerance=1e-5):
+        x, grad = (torch.randn(shape).to(dtype, memory_format=layout) for _ in range(2))
+        x.requires_grad_()
         gains = next_gains(layer)
         y = layer(x)
         y.backward(grad)
@@ -62,9 +63,8 @@ def check(assert_close):
         for actual, source, wavelet in pairs:
             expected = reference(source, gains, layer.dims, wavelet, layer.levels)
             # With every band dropped the reference is zero, so the input sets the scale too.
-            assert_close(
-                actual, expected, scale=max(abs(expected).max(), source.abs().max().item())
-            )
+            scale = max(abs(expected).max(), source.abs().max().item())
+            assert_close(actual, expected, tolerance, scale)
 
     return against_pywavelets
 
@@ -77,9 +77,19 @@ def random_layer(rng, dims, wavelet, levels):
 
 @pytest.mark.parametrize("dims", [1, 2])
 @pytest.mark.parametrize("size", SIZES)
-def test_the_default_layer_matches_pywavelets(check, dims, size, layout):
+@pytest.mark.parametrize("channels", [3, 40])  # few are convolved, and many are summed by pixel
+def test_the_default_layer_matches_pywavelets(check, dims, size, channels, layout):
     for _ in range(6):
-        check(LAYERS[dims](0.5), (2, 3, *size), layout)
+        check(LAYERS[dims](0.5), (2, channels, *size), layout)
+
+
+@pytest.mark.parametrize("dims", [1, 2])
+@pytest.mark.parametrize("size", [(8, 8), (16, 16), (13, 40), (3, 90)])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_matches_pywavelets_to_its_rounding(check, dims, size, dtype, layout):
+    for wavelet in ("db3", "bior2.2") * 3:
+        layer = LAYERS[dims](0.5, wavelet=wavelet)
+        check(layer, (2, 24, *size), layout, dtype, tolerance=2 * torch.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("dims", [1, 2])
@@ -87,8 +97,12 @@ def test_the_default_layer_matches_pywavelets(check, dims, size, layout):
 @pytest.mark.parametrize("wavelet", ["haar", "db3", "sym5", "coif2", "bior2.2", "rbio3.5"])
 def test_any_bands_wavelet_and_depth_match_pywavelets(check, dims, levels, wavelet, layout):
     rng = random.Random(f"{dims} {levels} {wavelet} {layout}")
-    for low, high in ((1, 5), (6, 34)):
-        shape = (rng.randint(1, 3), rng.randint(1, 5), *(rng.randint(low, high) for _ in range(2)))
+    for (low, high), least in itertools.product(((1, 5), (6, 13), (6, 34)), (1, 32)):
+        shape = (
+            rng.randint(1, 3),
+            least + rng.randint(0, 4),
+            *(rng.randint(low, high) for _ in range(2)),
+        )
         check(random_layer(rng, dims, wavelet, levels), shape, layout)
 
 
@@ -98,13 +112,15 @@ def test_any_bands_wavelet_and_depth_match_pywavelets(check, dims, levels, wavel
 def test_every_wavelet_matches_pywavelets(check, dims, wavelet):
     rng = random.Random(f"{dims} {wavelet}")
     for levels in range(1, 6):
-        shape = (1, 2, rng.randint(1, 20), rng.randint(1, 20))
+        shape = (1, rng.choice([2, 32]), rng.randint(1, 20), rng.randint(1, 20))
         layout = rng.choice([torch.contiguous_format, torch.channels_last])
         check(random_layer(rng, dims, wavelet, levels), shape, layout)
 
 
 @pytest.mark.parametrize("dims", [1, 2])
-@pytest.mark.parametrize("shape", [(67, 40, 15, 15), (2, 65, 95, 100)])
+@pytest.mark.parametrize(
+    "shape", [(67, 40, 15, 15), (2, 65, 95, 100), (67, 40, 11, 13), (1, 24, 150, 160)]
+)
 def test_inputs_that_are_cut_into_pieces_match_pywavelets(check, dims, shape, layout):
     check(LAYERS[dims](0.5), shape, layout)
 

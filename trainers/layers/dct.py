@@ -7,13 +7,18 @@ import math
 from functools import lru_cache
 
 import torch
+import torch.nn.functional as F
 import torch_dct
 from torch import Tensor
 
 from .maps import in_layout, layout_of, multiply_maps
 
 _LARGEST_DENSE = 64  # pixels that one matrix transforms at once
-_LONGEST_DENSE = 160  # a longer axis goes by FFT
+
+
+def _by_matrix(length: int) -> bool:
+    """Whether a matrix beats the FFT, which is slow for lengths with a prime factor above 13."""
+    return length <= (600 if (2 * 3 * 5 * 7 * 11 * 13) ** 10 % length else 200)
 
 
 @lru_cache(maxsize=32)
@@ -56,13 +61,25 @@ def _idct_by_fft(x: Tensor) -> Tensor:
     return y
 
 
+def _product(x: Tensor, matrix: Tensor) -> Tensor:
+    """`matrix` times each row of `x`."""
+    length = len(matrix)
+    if not x.is_cpu or x.dtype != torch.float32 or length < 24:
+        return x @ matrix.T
+    # As a 1×1 convolution it runs in oneDNN, twice as fast as MKL on AMD's processors. The
+    # dilation changes nothing, but keeps torch from handing it back to MKL.
+    pixels = x.reshape(1, 1, -1, length).permute(0, 3, 1, 2)
+    y = F.conv2d(pixels, matrix[..., None, None], dilation=2)
+    return y.permute(0, 2, 3, 1).reshape(x.shape)
+
+
 def _along_rows(x: Tensor, inverse: bool) -> Tensor:
     length = x.shape[-1]
     if length == 1:
         return x
-    if length <= _LONGEST_DENSE:
+    if _by_matrix(length):
         matrix = _matrix(1, length, x.device, x.dtype)
-        return x @ (matrix if inverse else matrix.T)
+        return _product(x, matrix.T if inverse else matrix)
     rows = x.to(torch.promote_types(x.dtype, torch.float32))  # FFTs lack half precision
     return (_idct_by_fft(rows) if inverse else _dct_by_fft(rows)).to(x.dtype)
 
@@ -76,7 +93,7 @@ def dct(x: Tensor, *, inverse: bool = False, out: Tensor | None = None) -> Tenso
             matrix.T if inverse else matrix, x, x.new_empty(x.shape) if out is None else out
         )
     y = _along_rows(in_layout(x, torch.contiguous_format), inverse)
-    if 1 < height <= _LONGEST_DENSE:
+    if height > 1 and _by_matrix(height):
         matrix = _matrix(1, height, x.device, x.dtype)
         y = (matrix.T if inverse else matrix) @ y
     else:

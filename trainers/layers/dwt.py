@@ -7,15 +7,13 @@ The wavelet reconstructs exactly, so along one axis x is the sum of its low and 
 Further levels are the same problem inside low(x), with g taken off every gain.
 """
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-import pywt
 import torch
-import torch.nn.functional as F
 from torch import Tensor
+
+from .lowpass import Lowpass, Step, is_short, steps
 
 _H, _W = 2, 3
 
@@ -24,65 +22,13 @@ class Transform(NamedTuple):
     wavelet: str
     levels: int
     dims: int
-    transpose: bool = False  # for the backward pass; an orthogonal wavelet's map is symmetric
+    transpose: bool = False  # for the backward pass
 
 
-class _Lowpass(NamedTuple):
-    """A strided depthwise convolution, and the transposed one that leads back."""
-
-    analysis: Tensor
-    synthesis: Tensor
-    stride: tuple[int, int]
-    padding: tuple[int, int]
-
-
-@lru_cache(maxsize=16)
-def _is_short(wavelet: str) -> bool:
-    """Whether merging its filters across levels beats applying them one by one."""
-    return bool(pywt.Wavelet(wavelet).dec_len <= 8)
-
-
-@lru_cache(maxsize=256)
-def _lowpass(
-    transform: Transform,
-    axis: int,
-    depth: int,
-    remainder: int,
-    channels: int,
-    device: torch.device,
-    dtype: torch.dtype,
-) -> _Lowpass:
-    """`depth` levels along `axis`, of whose length only the `remainder` by the stride matters."""
-    wavelet = pywt.Wavelet(transform.wavelet)
-    kernels = taps = [wavelet.dec_lo[::-1], wavelet.rec_lo]
-    for level in range(1, depth):
-        spread = [np.kron(t, np.eye(2**level)[0])[: 1 - 2**level] for t in taps]  # zeros between
-        kernels = [np.convolve(k, t) for k, t in zip(kernels, spread, strict=True)]
-    pair = torch.stack([torch.tensor(k, dtype=torch.float64, device="cpu") for k in kernels])
-    # The end needs `extra` more zeros to complete a stride. Padding is the same on both sides,
-    # so leading zero taps absorb those that come with them at the start.
-    stride = 2**depth
-    extra = -(remainder + pair.shape[1]) % stride
-    pair = F.pad(pair.flip(0) if transform.transpose else pair, (extra, 0))
-    padding = pair.shape[1] - stride
-    pair = pair.to(device, dtype, non_blocking=True)
-    analysis, synthesis = (kernel.repeat(channels, 1, 1, 1) for kernel in pair)
-    if axis == _W:
-        return _Lowpass(analysis, synthesis, (1, stride), (0, padding))
-    shape = channels, 1, -1, 1
-    return _Lowpass(analysis.view(shape), synthesis.view(shape), (stride, 1), (padding, 0))
-
-
-def _low(
-    x: Tensor, transform: Transform, axis: int, change: Callable[[Tensor], Tensor], depth: int = 1
-) -> Tensor:
+def _low(x: Tensor, transform: Transform, axis: int, change: Step, depth: int = 1) -> Tensor:
     """The low part of `x` along `axis`, with a `change` to its coefficients."""
-    channels = x.shape[1]
-    analysis, synthesis, stride, padding = _lowpass(
-        transform, axis, depth, x.shape[axis] % 2**depth, channels, x.device, x.dtype
-    )
-    coefficients = change(F.conv2d(x, analysis, None, stride, padding, groups=channels))
-    return F.conv_transpose2d(coefficients, synthesis, None, stride, padding, groups=channels)
+    analyse, synthesise = steps(x, Lowpass(transform.wavelet, transform.transpose, axis, depth))
+    return synthesise(change(analyse(x)))
 
 
 def filter_bands(
@@ -102,7 +48,7 @@ def filter_bands(
     if transform.dims == 1:
         high, last = gains[level], level
         # Levels with one gain are one wide band, and one longer filter steps over up to three.
-        if _is_short(transform.wavelet):
+        if is_short(transform.wavelet):
             while last < min(transform.levels, level + 2) and gains[last + 1] == high:
                 last += 1
         y = _low(x, transform, _W, lambda low: deeper(low, last, high), last - level + 1)

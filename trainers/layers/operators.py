@@ -33,8 +33,9 @@ def operator(
     eager: Any = type(name, (torch.autograd.Function,), methods)
 
     def call(x: Tensor, *arguments: Any) -> Any:
-        # The second test is true under vmap and dispatch modes, and for fake or meta tensors.
-        if torch.compiler.is_compiling() or torch._C._dispatch_isTensorSubclassLike(x):
+        # The last test is true under vmap and dispatch modes, and for fake or meta tensors.
+        traced = torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+        if traced or torch._C._dispatch_isTensorSubclassLike(x):
             return registered(x, *arguments)
         return eager.apply(x, *arguments)
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..wavelets import band_names
 from .dwt import Transform, filter_bands
+from .lowpass import is_orthogonal, is_short
 from .maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
 from .operators import operator
 from .wavelet_matrices import by_axis, by_one_matrix
@@ -37,13 +38,14 @@ def by_filters(x: Tensor, gains: tuple[float, ...], transform: Transform) -> Ten
 
 def _method(x: Tensor, transform: Transform) -> Callable[..., Tensor]:
     """The fastest for these maps, as measured on a CPU."""
-    _, _, height, width = x.shape
+    _, channels, height, width = x.shape
     separable = transform.dims == 2 and transform.levels == 1
-    most_pixels, longest_side = 64, 20
+    most_pixels, longest_side = 64, 13
     if x.element_size() == 2:  # half-precision products are four times as fast
         most_pixels, longest_side = 144 if separable else 256, 64
-    elif x.is_cpu and not x.is_contiguous():  # the other methods like channels-last
-        most_pixels = 36 if separable else 56 if x.numel() > _PIECE_ELEMENTS else 64
+    elif x.is_cpu and not x.is_contiguous():  # the other methods are at their best here
+        quick_filters = transform.dims == 1 and channels >= 32 and is_short(transform.wavelet)
+        most_pixels = 36 if separable or quick_filters else 64
     if height * width <= most_pixels:
         return by_one_matrix
     return by_axis if separable and max(height, width) <= longest_side else by_filters
@@ -70,7 +72,9 @@ def compute(
         (draw >= rate) / (1 - rate) if name in listed else 1.0
         for name, draw in zip(band_names(dims, levels), draws.tolist(), strict=True)
     )
-    x, transform = packed(x), Transform(wavelet, levels, dims, transpose)
+    # Where it can, the backward pass shares the forward pass's caches.
+    transform = Transform(wavelet, levels, dims, transpose and not is_orthogonal(wavelet))
+    x = packed(x)
     return _method(x, transform)(x, gains, transform)
 
 
