@@ -7,6 +7,7 @@ from typing import Any
 from .space import canonical
 
 Metrics = dict[str, float | None]  # of one epoch; None stands for a value that is not finite
+TIMING_VERSION = 2  # raise it when a step's speed changes, so that stored TTMs are measured again
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Report:
 def timing_run(run: Run, reference: Run) -> Run:
     return replace(
         run,
-        id=digest([run.content, reference.content, "timing"]),
+        id=digest([run.content, reference.content, "timing", TIMING_VERSION]),
         split="timing",
         metric="ttm",
         reference=reference.settings,

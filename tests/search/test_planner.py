@@ -224,6 +224,21 @@ def test_each_winner_is_timed_against_its_own_reference(db):
     ]
 
 
+def test_faster_layers_are_timed_again_and_nothing_is_trained_again(db, monkeypatch):
+    text, trained = "seeds: 2\narms: {a: {}, b: {method: swd1d, p: 0.1}}", []
+
+    def objective(settings, seed, split):
+        trained.append(seed)
+        return [1.0]
+
+    before = simulate(text, db, objective).rows[1]
+    monkeypatch.setattr("bandsweep.studies.run.TIMING_VERSION", "next")
+    after = simulate(text, db, objective).rows[1]
+    assert (len(trained), after.confirm) == (4, before.confirm)
+    assert [run.state for run in after.timing] == ["done"]
+    assert after.timing[0].id != before.timing[0].id
+
+
 def test_a_factory_that_makes_no_sampler_is_bad_input(db):
     with pytest.raises(InputError, match="must return an Optuna BaseSampler"):
         simulate(OWN + WIDE + "sampler: os:getpid", db, Bowl())
