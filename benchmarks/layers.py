@@ -8,15 +8,17 @@ pays for page faults.
 """
 
 import argparse
+import math
+import random
 import statistics
 import time
-from functools import partial
 from operator import truediv
 from pathlib import Path
 
 import stock_layers
 import torch
 import torch.nn.functional as F
+import torchvision
 from scipy.stats import trim_mean
 
 from bandsweep.trainers import layers
@@ -45,19 +47,17 @@ OTHER_SHAPES = [
     (8, 72, 28, 28),
     (2, 24, 100, 168),
 ]
-# Maps of other networks and input sizes. Measure these, but do not tune to them.
-HELD_OUT_SHAPES = [
-    (64, 512, 6, 6),  # a ResNet on 96 pixels
-    (64, 256, 12, 12),
-    (64, 640, 8, 8),  # Wide ResNet
-    (16, 384, 10, 10),  # EfficientNet
-    (32, 96, 14, 14),  # MobileNetV2
-    (16, 144, 28, 28),
-    (16, 768, 17, 17),  # Inception
-    (8, 128, 56, 56),  # DenseNet
-    (2, 256, 25, 42),  # a feature pyramid
-    (2, 64, 128, 128),  # U-Net
-]
+# Networks and their input sizes, from whose maps a sample is drawn that nothing was tuned to.
+NETWORKS = {
+    "convnext_tiny": 224,
+    "densenet121": 224,
+    "efficientnet_b3": 300,
+    "mobilenet_v2": 224,
+    "regnet_y_1_6gf": 224,
+    "resnet34": 96,
+    "vgg16": 64,
+    "wide_resnet50_2": 176,
+}
 # WaveLeNet's two layers: the input's shape, and the output channels.
 GAIN_SHAPES = [((128, 3, 32, 32), 6), ((128, 6, 16, 16), 16)]
 # Recipe, model, width and batch size: the paper's models, then narrow ones.
@@ -142,8 +142,22 @@ def print_row(label, milliseconds, ratios):
     print(f"{label:<26}{milliseconds:>12}{ratios[0]:>14.1f}×{ratios[1]:>9.1f}×", flush=True)
 
 
-def compare_dropouts(family, arguments, device):
-    shapes = {"paper": PAPER_SHAPES, "other": OTHER_SHAPES, "held out": HELD_OUT_SHAPES}
+def drawn_shapes(seed, count=20, batch=16):
+    """A sample of the distinct outputs of `NETWORKS`' convolutions, but for 1×1 and huge ones."""
+    shapes = set()
+    for name, size in NETWORKS.items():
+        with torch.device("meta"):
+            model = torchvision.models.get_model(name).eval()
+            for module in model.modules():
+                if isinstance(module, torch.nn.Conv2d):
+                    module.register_forward_hook(lambda _, __, y: shapes.add(tuple(y.shape)))
+            model(torch.empty(batch, 3, size, size))
+    usable = sorted(shape for shape in shapes if shape[2] > 1 and math.prod(shape) <= 2**23)
+    return sorted(random.Random(seed).sample(usable, count), key=lambda shape: shape[::-1])
+
+
+def compare_dropouts(family, arguments, seed, device):
+    shapes = {"paper": PAPER_SHAPES, "other": OTHER_SHAPES, "drawn": drawn_shapes(seed)}
     groups = {group: [(shape, arguments) for shape in each] for group, each in shapes.items()}
     for dims in (1, 2):
         compare(f"{family}Dropout{dims}d", groups, device)
@@ -200,14 +214,15 @@ def compare_steps(device):
 
 def main():
     parts = {
-        "swd": partial(compare_dropouts, "Wavelet", (0.2,)),
-        "sfd": partial(compare_dropouts, "Fourier", (0.2, 0.2)),
+        "swd": lambda device: compare_dropouts("Wavelet", (0.2,), options.seed, device),
+        "sfd": lambda device: compare_dropouts("Fourier", (0.2, 0.2), options.seed, device),
         "gain": compare_gains,
         "step": compare_steps,
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--seed", type=int, default=2027, help="of the drawn shapes")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
