@@ -171,11 +171,12 @@ def test_selective_checkpointing_sees_nothing_inside_a_layer(dropout, size):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["swd1d", "swd2d", "sfd1d"])
+@pytest.mark.parametrize("name", ["swd1d", "swd2d", "sfd1d", "sfd2d"])
 def test_vmap_export_and_tracing_match_eager(name, assert_close):
     layer, x = build(name), torch.randn(2, CHANNELS, 5, 63)
     for form in (
         lambda x: torch.vmap(layer, randomness="same")(x[None])[0],
+        lambda x: torch.vmap(lambda one: layer(x) * one, randomness="same")(torch.ones(1))[0],
         torch.export.export(layer, (x,)).module(),
         torch.jit.trace(layer, x, check_trace=False),
     ):
@@ -207,9 +208,9 @@ def test_the_meta_device_is_kept(layer, layout):
 
 def drop_one_band(x, dims, levels):
     names = band_names(dims, levels)
-    draws = torch.ones(len(names)).index_fill(0, torch.tensor(1), 0)
+    kept = torch.arange(len(names)) != 1
     options = " ".join(names[1:]), "db3", levels, dims, False
-    return wavelet_filter.compute(x, draws, torch.tensor(0.3), *options)
+    return wavelet_filter.compute(x, kept, torch.tensor(0.3), *options)
 
 
 @pytest.mark.parametrize("size", [*SIZES, (210, 3)])
@@ -359,6 +360,15 @@ class TestCompiled:
         for size in ((6, 7), (20, 13)):
             x = torch.randn(2, CHANNELS, *size)
             assert_close(seeded(compiled, x), seeded(layer, x))
+
+    def test_a_rate_set_in_inference_mode_serves_in_training(self, dropout, assert_close):
+        x = torch.randn(2, CHANNELS, 5, 5)
+        expected = value_and_gradient(dropout, x)
+        with torch.inference_mode():
+            dropout.p = dropout.p
+        for form in (dropout, torch.compile(dropout, fullgraph=True, backend="aot_eager")):
+            for pair in zip(value_and_gradient(form, x), expected, strict=True):
+                assert_close(*pair)
 
     def test_two_calls_on_one_input_draw_two_masks(self, dropout):
         twice = torch.compile(

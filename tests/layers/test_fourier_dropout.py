@@ -102,6 +102,12 @@ def test_half_precision_inputs_are_ranked_in_float32(dims):
     assert (kept == unpruned(dct(x, dims), 0.3)).all()
 
 
+def test_a_long_axis_keeps_a_constant_gradient_in_half_precision(dims, assert_close):
+    x = torch.randn(1, 1, 1, 257, dtype=torch.bfloat16, requires_grad=True)
+    LAYERS[dims](1e-9, 0)(x).sum().backward()
+    assert_close(x.grad, torch.ones_like(x), torch.finfo(x.dtype).eps)
+
+
 @pytest.mark.parametrize("p", [0.01, 0.3, 0.9])
 def test_coefficients_drop_independently_with_probability_p(dims, p):
     layer, x = LAYERS[dims](p, 0), well_ranked((128, 128, 5, 5), dims)

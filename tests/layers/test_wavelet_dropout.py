@@ -53,8 +53,8 @@ def next_gains(layer):
 
 @pytest.fixture
 def check(assert_close):
-    def against_pywavelets(layer, shape, layout, dtype=torch.float32, tolerance=1e-5):
-        x, grad = (torch.randn(shape).to(dtype, memory_format=layout) for _ in range(2))
+    def against_pywavelets(layer, shape, layout, dtype=torch.float32, tolerance=1e-5, mean=0):
+        x, grad = ((mean + torch.randn(shape)).to(dtype, memory_format=layout) for _ in range(2))
         x.requires_grad_()
         gains = next_gains(layer)
         y = layer(x)
@@ -87,9 +87,10 @@ def test_the_default_layer_matches_pywavelets(check, dims, size, channels, layou
 @pytest.mark.parametrize("size", [(8, 8), (16, 16), (13, 40), (3, 90)])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_half_precision_matches_pywavelets_to_its_rounding(check, dims, size, dtype, layout):
-    for wavelet in ("db3", "bior2.2") * 3:
+    # On nearly constant maps, the rounding errors of a matrix add up.
+    for wavelet, mean in itertools.product(("db3", "bior2.2") * 2, (0, 10)):
         layer = LAYERS[dims](0.5, wavelet=wavelet)
-        check(layer, (2, 24, *size), layout, dtype, tolerance=2 * torch.finfo(dtype).eps)
+        check(layer, (2, 24, *size), layout, dtype, 2 * torch.finfo(dtype).eps, mean)
 
 
 @pytest.mark.parametrize("dims", [1, 2])
@@ -119,7 +120,7 @@ def test_every_wavelet_matches_pywavelets(check, dims, wavelet):
 
 @pytest.mark.parametrize("dims", [1, 2])
 @pytest.mark.parametrize(
-    "shape", [(67, 40, 15, 15), (2, 65, 95, 100), (67, 40, 11, 13), (1, 24, 150, 160)]
+    "shape", [(67, 40, 15, 15), (2, 65, 95, 100), (67, 40, 11, 13), (2, 24, 150, 160)]
 )
 def test_inputs_that_are_cut_into_pieces_match_pywavelets(check, dims, shape, layout):
     check(LAYERS[dims](0.5), shape, layout)
@@ -156,8 +157,8 @@ def test_l1_is_the_finest_band_and_lh_is_high_along_the_height(assert_close):
 
 
 @pytest.mark.parametrize("dims", [1, 2])
-def test_no_activation_is_saved_for_the_backward_pass(dims):
+def test_nothing_is_saved_for_the_backward_pass(dims):
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.numel()), lambda t: t):
         LAYERS[dims](0.5)(torch.randn(2, 3, 9, 9, requires_grad=True))
-    assert saved == [4, 1]  # the draws, and p
+    assert saved == []

@@ -14,7 +14,8 @@ def check_rate(name: str, value: object) -> Tensor:
     """
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise ValueError(f"{name} must be a number, at least 0 and below 1, not {value!r}")
-    return torch.tensor(float(value), dtype=torch.float64, device="cpu")
+    with torch.inference_mode(False):  # a rate set during validation must serve in training
+        return torch.tensor(float(value), dtype=torch.float64, device="cpu")
 
 
 def check_count(name: str, value: object) -> int:

@@ -16,8 +16,10 @@ from .maps import in_layout, layout_of, multiply_maps
 _LARGEST_DENSE = 64  # pixels that one matrix transforms at once
 
 
-def _by_matrix(length: int) -> bool:
+def _by_matrix(length: int, dtype: torch.dtype) -> bool:
     """Whether a matrix beats the FFT, which is slow for lengths with a prime factor above 13."""
+    if dtype.itemsize == 2:  # a longer matrix's rounding would show on smooth maps
+        return length <= 160
     return length <= (600 if (2 * 3 * 5 * 7 * 11 * 13) ** 10 % length else 200)
 
 
@@ -77,7 +79,7 @@ def _along_rows(x: Tensor, inverse: bool) -> Tensor:
     length = x.shape[-1]
     if length == 1:
         return x
-    if _by_matrix(length):
+    if _by_matrix(length, x.dtype):
         matrix = _matrix(1, length, x.device, x.dtype)
         return _product(x, matrix.T if inverse else matrix)
     rows = x.to(torch.promote_types(x.dtype, torch.float32))  # FFTs lack half precision
@@ -93,7 +95,7 @@ def dct(x: Tensor, *, inverse: bool = False, out: Tensor | None = None) -> Tenso
             matrix.T if inverse else matrix, x, x.new_empty(x.shape) if out is None else out
         )
     y = _along_rows(in_layout(x, torch.contiguous_format), inverse)
-    if height > 1 and _by_matrix(height):
+    if height > 1 and _by_matrix(height, x.dtype):
         matrix = _matrix(1, height, x.device, x.dtype)
         y = (matrix.T if inverse else matrix) @ y
     else:

@@ -53,6 +53,8 @@ def filter_bands(
                 last += 1
         y = _low(x, transform, _W, lambda low: deeper(low, last, high), last - level + 1)
     else:
+        # With hh as `high`, and H and W for the low parts along each axis, the map is
+        # hh + (lh − hh)·W + H·((hl − hh) + (ll − lh − hl + hh)·W).
         _, lh, hl, high = gains
 
         def along_w(half: Tensor) -> Tensor:

@@ -7,6 +7,15 @@ import torch
 from torch import Tensor
 
 
+def _is_plain_call(x: Tensor) -> bool:
+    return not (
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._dispatch_isTensorSubclassLike(x)  # fake or meta, or under a dispatch mode
+    )
+
+
 def operator(
     name: str,
     body: Callable[..., Any],
@@ -33,10 +42,6 @@ def operator(
     eager: Any = type(name, (torch.autograd.Function,), methods)
 
     def call(x: Tensor, *arguments: Any) -> Any:
-        # The last test is true under vmap and dispatch modes, and for fake or meta tensors.
-        traced = torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
-        if traced or torch._C._dispatch_isTensorSubclassLike(x):
-            return registered(x, *arguments)
-        return eager.apply(x, *arguments)
+        return (eager.apply if _is_plain_call(x) else registered)(x, *arguments)
 
     return call

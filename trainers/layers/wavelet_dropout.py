@@ -25,9 +25,9 @@ class _WaveletDropout(DropoutLayer):
     def _drop(self, x: Tensor) -> Tensor:
         # The draw is the CPU's on every device: the host can then skip bands without waiting.
         count = len(band_names(self.dims, self.levels))
-        draws = torch.rand(count, dtype=torch.float32, device="cpu")
+        kept = torch.rand(count, dtype=torch.float32, device="cpu") >= self._p
         options = " ".join(self.bands), self.wavelet, self.levels, self.dims
-        y: Tensor = scale_bands(x, draws, self._p, *options, False)
+        y: Tensor = scale_bands(x, kept, self._p, *options, False)
         return y
 
     def extra_repr(self) -> str:

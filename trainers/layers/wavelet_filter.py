@@ -53,7 +53,7 @@ def _method(x: Tensor, transform: Transform) -> Callable[..., Tensor]:
 
 def compute(
     x: Tensor,
-    draws: Tensor,
+    kept: Tensor,
     p: Tensor,
     bands: str,
     wavelet: str,
@@ -61,16 +61,16 @@ def compute(
     dims: int,
     transpose: bool,
 ) -> Tensor:
-    """Drop those of `bands` whose entry in `draws` is below `p`; or apply that map's transpose.
+    """Scale those of `bands` that are `kept`, and zero the rest; or apply that map's transpose.
 
-    `bands` are separated by spaces. `draws` and `p` are on the CPU.
+    `bands` are separated by spaces. `kept`, with an entry for every band, and `p` are on the CPU.
     """
     if x.is_cuda and torch.cuda.is_current_stream_capturing():
         raise RuntimeError("wavelet dropout cannot be in a CUDA graph: one mask would be replayed")
     rate, listed = p.item(), bands.split()
     gains = tuple(
-        (draw >= rate) / (1 - rate) if name in listed else 1.0
-        for name, draw in zip(band_names(dims, levels), draws.tolist(), strict=True)
+        stays / (1 - rate) if name in listed else 1.0
+        for name, stays in zip(band_names(dims, levels), kept.tolist(), strict=True)
     )
     # Where it can, the backward pass shares the forward pass's caches.
     transform = Transform(wavelet, levels, dims, transpose and not is_orthogonal(wavelet))
@@ -79,12 +79,12 @@ def compute(
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, draws, p, *ctx.options, ctx.transpose = inputs
-    ctx.save_for_backward(draws, p)  # the map is linear, so no activation is needed
+    _, *ctx.options, ctx.transpose = inputs  # the map is linear, so no activation is needed
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    return scale_bands(grad, *ctx.saved_tensors, *ctx.options, not ctx.transpose), *[None] * 7
+    grad = scale_bands(grad, *ctx.options, not ctx.transpose)
+    return grad, *[None] * (len(ctx.needs_input_grad) - 1)
 
 
 scale_bands = operator(
