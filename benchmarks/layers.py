@@ -1,6 +1,6 @@
 """Times the layers against their plain library forms, and their cost in a whole training step.
 
-Usage: OMP_NUM_THREADS=1 python benchmarks/layers.py [swd] [sfd] [gain] [step] [--device cuda]
+Usage: OMP_NUM_THREADS=1 python benchmarks/layers.py [swd] [sfd] [gain] [sizes] [step] [options]
 
 The sides of a comparison take turns. On a CPU the clock is the process's CPU time, so that other
 work on the machine matters less, and freed memory is kept, as in training, so that neither side
@@ -12,6 +12,7 @@ import math
 import random
 import statistics
 import time
+from itertools import product
 from operator import truediv
 from pathlib import Path
 
@@ -109,13 +110,13 @@ def speedups(name, shape, arguments, device):
     works = []
     for layout in LAYOUTS:
         theirs, mine = (forward_and_backward(side, shape, layout, device) for side in (stock, ours))
-        # Our time depends on the mask: meet most masks' kernels first, and take means over many.
+        # Our time depends on the mask: fill most masks' caches first, and take means over many.
         for _ in range(30):
             mine()
-        works += [theirs, mine, mine, mine]
-    means = [statistics.mean(times) for times in take_turns(works, device, budget=1.5, least=8)]
-    library = min(means[0], means[4])
-    return library, [library / statistics.mean(means[i : i + 3]) for i in (1, 5)]
+        works += [theirs, mine]
+    means = [statistics.mean(times) for times in take_turns(works, device, budget=2, least=16)]
+    library = min(means[::2])
+    return library, [library / mean for mean in means[1::2]]
 
 
 def compare(name, groups, device):
@@ -146,12 +147,11 @@ def drawn_shapes(seed, count=20, batch=16):
     """A sample of the distinct outputs of `NETWORKS`' convolutions, but for 1×1 and huge ones."""
     shapes = set()
     for name, size in NETWORKS.items():
-        with torch.device("meta"):
-            model = torchvision.models.get_model(name).eval()
-            for module in model.modules():
-                if isinstance(module, torch.nn.Conv2d):
-                    module.register_forward_hook(lambda _, __, y: shapes.add(tuple(y.shape)))
-            model(torch.empty(batch, 3, size, size))
+        model = torchvision.models.get_model(name).to("meta").eval()
+        for module in model.modules():
+            if isinstance(module, torch.nn.Conv2d):
+                module.register_forward_hook(lambda _, __, y: shapes.add(tuple(y.shape)))
+        model(torch.empty(batch, 3, size, size, device="meta"))
     usable = sorted(shape for shape in shapes if shape[2] > 1 and math.prod(shape) <= 2**23)
     return sorted(random.Random(seed).sample(usable, count), key=lambda shape: shape[::-1])
 
@@ -166,6 +166,22 @@ def compare_dropouts(family, arguments, seed, device):
 def compare_gains(device):
     cases = [(shape, (shape[1], out)) for shape, out in GAIN_SHAPES]
     compare("WaveletGain2d", {"paper": cases}, device)
+
+
+def compare_changing_sizes(device):
+    print("\nSpeed-up when each call has a new size, as in detection: 2×256, sides of 25 to 63")
+    for name, arguments in (("Wavelet", (0.2,)), ("Fourier", (0.2, 0.2))):
+        for kind in (f"{name}Dropout1d", f"{name}Dropout2d"):
+            sides = [getattr(m, kind)(*arguments).to(device) for m in (stock_layers, layers)]
+            sizes = random.Random(0).sample(list(product(range(25, 64), repeat=2)), 40)
+            totals = [0, 0, 0, 0]
+            for size in sizes:
+                for i, (layout, side) in enumerate(product(LAYOUTS, sides)):
+                    work = forward_and_backward(side, (2, 256, *size), layout, device)
+                    totals[i] += seconds(work, device)
+            library = min(totals[::2])
+            milliseconds = f"{library / len(sizes) * 1e3:.1f}"
+            print_row(kind, milliseconds, [library / total for total in totals[1::2]])
 
 
 def training_step(settings, batch, dtype, device):
@@ -217,6 +233,7 @@ def main():
         "swd": lambda device: compare_dropouts("Wavelet", (0.2,), options.seed, device),
         "sfd": lambda device: compare_dropouts("Fourier", (0.2, 0.2), options.seed, device),
         "gain": compare_gains,
+        "sizes": compare_changing_sizes,
         "step": compare_steps,
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
