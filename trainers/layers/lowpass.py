@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .maps import as_channels_last
+
 Step = Callable[[Tensor], Tensor]
 
 # Sums of pixels need an index entry for each tap of each pixel, which these limits keep small.
@@ -85,16 +87,17 @@ def _sum_pixels(sources: Tensor, weights: Tensor, axis: int, size: list[int]) ->
     pixels = torch.arange(size[0] * size[1] * size[2], dtype=torch.int32, device="cpu").view(size)
     rows = pixels.movedim(axis - 1, -1)[..., sources.clamp(0, length - 1)]
     rows, weights = (t.movedim(2, axis - 1) for t in (rows, weights.expand_as(rows)))
-    shape = *rows.shape[:3], -1
-    starts = torch.arange(0, rows.numel() + 1, rows.shape[3], dtype=torch.int32, device="cpu")
+    batch, height, width, taps = rows.shape
+    starts = torch.arange(0, rows.numel() + 1, taps, dtype=torch.int32, device="cpu")
     rows, weights = rows.flatten(), weights.flatten()
 
     def step(x: Tensor) -> Tensor:
-        table = x.detach().permute(0, 2, 3, 1).reshape(-1, x.shape[1])
+        x, channels = x.contiguous(memory_format=torch.channels_last), x.shape[1]
+        table = x.as_strided((x.numel() // channels, channels), (channels, 1))
         sums = F.embedding_bag(
             rows, table, starts, mode="sum", per_sample_weights=weights, include_last_offset=True
         )
-        return sums.view(shape).permute(0, 3, 1, 2)
+        return as_channels_last(sums, batch, channels, height, width)
 
     return step
 

@@ -1,6 +1,7 @@
 """Handling (N, C, H, W) maps in the default layout and in channels-last, with few copies."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 import torch.nn.functional as F
@@ -9,9 +10,10 @@ from torch import Tensor
 _LEAST_MAPS = 32  # pieces are multiples of this, which fills a CPU's vector registers
 
 
-def no_autocast(x: Tensor) -> torch.autocast:
+def no_autocast(x: Tensor) -> AbstractContextManager[object]:
     """A context in which operations on x's device keep their operands' dtype."""
-    return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)
+    kind = "cpu" if x.is_meta else x.device.type
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
 
 
 def layout_of(x: Tensor) -> torch.memory_format:
@@ -24,6 +26,12 @@ def packed(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=layout_of(x))
 
 
+def as_channels_last(x: Tensor, batch: int, channels: int, height: int, width: int) -> Tensor:
+    """The memory of a packed tensor, read as channels-last maps of this shape."""
+    row = width * channels
+    return x.as_strided((batch, channels, height, width), (height * row, 1, row, channels))
+
+
 def in_layout(x: Tensor, layout: torch.memory_format) -> Tensor:
     """`x.contiguous` in `layout`, several times faster on a CPU."""
     x = packed(x)
@@ -34,19 +42,17 @@ def in_layout(x: Tensor, layout: torch.memory_format) -> Tensor:
     size = channels * height * width
     pixels = x.as_strided((1, size, batch, 1), (batch * size, 1, size, size))
     rows = channels if x.is_contiguous() else height * width
-    samples = F.channel_shuffle(pixels, rows)[0, :, :, 0].T
-    if layout == torch.contiguous_format:
-        return samples.view(x.shape)
-    return samples.view(batch, height, width, channels).permute(0, 3, 1, 2)
+    samples = F.channel_shuffle(pixels, rows)[0, :, :, 0].T.contiguous().view(x.shape)
+    return samples if layout == torch.contiguous_format else as_channels_last(samples, *x.shape)
 
 
 def as_planes(x: Tensor, dims: int) -> Tensor:
     """A view of packed maps for a transform in `dims` dimensions: in 1D they are 1 × H·W."""
     if dims == 2:
         return x
-    if x.is_contiguous():
-        return x.view(*x.shape[:2], 1, -1)
-    return x.permute(0, 2, 3, 1).view(len(x), 1, -1, x.shape[1]).permute(0, 3, 1, 2)
+    batch, channels, height, width = x.shape
+    shape = batch, channels, 1, height * width
+    return x.view(shape) if x.is_contiguous() else as_channels_last(x, *shape)
 
 
 def pieces(elements: int, *tensors: Tensor, whole: bool = False) -> Iterator[tuple[Tensor, ...]]:

@@ -18,7 +18,7 @@ _PIECE_ELEMENTS = 1 << 19
 
 
 def by_filters(x: Tensor, gains: tuple[float, ...], transform: Transform) -> Tensor:
-    y = torch.empty_like(x)
+    x, y = x.detach(), torch.empty_like(x)  # or embedding bags prepare for a backward pass
     planes, out = as_planes(x, transform.dims), as_planes(y, transform.dims)
     if x.is_contiguous():  # convolutions are vectorised over channels, so regroup the maps
         count = x.shape[0] * x.shape[1]
@@ -40,12 +40,12 @@ def _method(x: Tensor, transform: Transform) -> Callable[..., Tensor]:
     """The fastest for these maps, as measured on a CPU."""
     _, channels, height, width = x.shape
     separable = transform.dims == 2 and transform.levels == 1
-    most_pixels, longest_side = 64, 13
+    most_pixels, longest_side = 64, 0
     if x.element_size() == 2:  # half-precision products are four times as fast
         most_pixels, longest_side = 144 if separable else 256, 64
     elif x.is_cpu and not x.is_contiguous():  # the other methods are at their best here
         quick_filters = transform.dims == 1 and channels >= 32 and is_short(transform.wavelet)
-        most_pixels = 36 if separable or quick_filters else 64
+        most_pixels, longest_side = 36 if separable or quick_filters else 64, 13
     if height * width <= most_pixels:
         return by_one_matrix
     return by_axis if separable and max(height, width) <= longest_side else by_filters
