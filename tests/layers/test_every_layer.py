@@ -219,9 +219,9 @@ def test_the_operators_bodies_read_nothing_from_the_device(size, dims, layout):
     """A meta tensor holds no values, so any read, or a matrix left on the CPU, would raise."""
     x = torch.empty(2, CHANNELS, *size, device="meta").contiguous(memory_format=layout)
     rate = torch.tensor(0.3)
-    y, factors = fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
+    y, kept = fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
     assert y.is_meta
-    assert fourier_filter.rescale(x, factors, dims).is_meta
+    assert fourier_filter.rescale(x, kept, rate, dims).is_meta
     assert all(drop_one_band(x, dims, levels).is_meta for levels in (1, 3))
 
 

@@ -1,7 +1,4 @@
-"""The orthonormal DCT-II of (N, C, H, W) maps, by the fastest method for their size.
-
-Coefficients are always in the default layout, where each map's are adjacent for ranking.
-"""
+"""The orthonormal DCT-II of (N, C, H, W) maps, by the fastest method for their size."""
 
 import math
 from functools import lru_cache
@@ -11,16 +8,14 @@ import torch.nn.functional as F
 import torch_dct
 from torch import Tensor
 
-from .maps import in_layout, layout_of, multiply_maps
-
-_LARGEST_DENSE = 64  # pixels that one matrix transforms at once
+from .maps import along, as_channels_last, in_layout, layout_of, multiply, packed
 
 
 def _by_matrix(length: int, dtype: torch.dtype) -> bool:
     """Whether a matrix beats the FFT, which is slow for lengths with a prime factor above 13."""
-    if dtype.itemsize == 2:  # a longer matrix's rounding would show on smooth maps
-        return length <= 160
-    return length <= (600 if (2 * 3 * 5 * 7 * 11 * 13) ** 10 % length else 200)
+    awkward = (2 * 3 * 5 * 7 * 11 * 13) ** 10 % length
+    # In half precision, the rounding of a longer matrix would show on smooth maps.
+    return length <= (600 if awkward and dtype.itemsize > 2 else 200)
 
 
 @lru_cache(maxsize=32)
@@ -63,41 +58,41 @@ def _idct_by_fft(x: Tensor) -> Tensor:
     return y
 
 
-def _product(x: Tensor, matrix: Tensor) -> Tensor:
-    """`matrix` times each row of `x`."""
-    length = len(matrix)
-    if not x.is_cpu or x.dtype != torch.float32 or length < 24:
-        return x @ matrix.T
-    # As a 1×1 convolution it runs in oneDNN, twice as fast as MKL on AMD's processors. The
-    # dilation changes nothing, but keeps torch from handing it back to MKL.
-    pixels = x.reshape(1, 1, -1, length).permute(0, 3, 1, 2)
-    y = F.conv2d(pixels, matrix[..., None, None], dilation=2)
-    return y.permute(0, 2, 3, 1).reshape(x.shape)
+def _product(matrix: Tensor, x: Tensor, step: int) -> Tensor:
+    """`matrix` along the axis of packed maps whose stride is `step`."""
+    source = along(x, len(matrix), step)
+    if step == 1 and x.is_cpu and x.dtype == torch.float32 and len(matrix) >= 24:
+        # As a 1×1 convolution it runs in oneDNN, twice as fast as MKL on AMD's processors. The
+        # dilation changes nothing, but keeps torch from handing it back to MKL.
+        rows = as_channels_last(x, 1, len(matrix), 1, len(source))
+        y = F.conv2d(rows, matrix[..., None, None], dilation=2)
+        return y.contiguous(memory_format=torch.channels_last).as_strided(x.shape, x.stride())
+    y = torch.empty_like(x)
+    multiply(matrix, source, along(y, len(matrix), step))
+    return y
 
 
-def _along_rows(x: Tensor, inverse: bool) -> Tensor:
-    length = x.shape[-1]
-    if length == 1:
-        return x
-    if _by_matrix(length, x.dtype):
-        matrix = _matrix(1, length, x.device, x.dtype)
-        return _product(x, matrix.T if inverse else matrix)
-    rows = x.to(torch.promote_types(x.dtype, torch.float32))  # FFTs lack half precision
-    return (_idct_by_fft(rows) if inverse else _dct_by_fft(rows)).to(x.dtype)
+def dct(x: Tensor, *, inverse: bool = False) -> Tensor:
+    """The coefficients of `x`, or with `inverse` its pixels, in whichever layout is faster."""
+    _, channels, height, width = x.shape
+    half = x.element_size() == 2
+    last = layout_of(x) == torch.channels_last and max(height, width) <= (200 if half else 40)
+    x = packed(x) if last else in_layout(x, torch.contiguous_format)
+    step = channels if last else 1
 
+    def matrix(*size: int) -> Tensor:
+        forward = _matrix(*size, x.device, x.dtype)
+        return forward.T if inverse else forward
 
-def dct(x: Tensor, *, inverse: bool = False, out: Tensor | None = None) -> Tensor:
-    """The coefficients of `x`, or with `inverse` its pixels, in `out` or a new tensor."""
-    height, width = x.shape[2:]
-    if height * width <= _LARGEST_DENSE:
-        matrix = _matrix(height, width, x.device, x.dtype)
-        return multiply_maps(
-            matrix.T if inverse else matrix, x, x.new_empty(x.shape) if out is None else out
-        )
-    y = _along_rows(in_layout(x, torch.contiguous_format), inverse)
-    if height > 1 and _by_matrix(height, x.dtype):
-        matrix = _matrix(1, height, x.device, x.dtype)
-        y = (matrix.T if inverse else matrix) @ y
-    else:
-        y = _along_rows(y.mT, inverse).mT
-    return y.contiguous() if out is None else out.copy_(in_layout(y, layout_of(out)))
+    if height * width <= (144 if not last else 64 if half else 36):
+        return _product(matrix(height, width), x, step)
+    for axis, length, stride in ((3, width, step), (2, height, width * step)):
+        if length == 1:
+            continue
+        if _by_matrix(length, x.dtype):
+            x = _product(matrix(1, length), x, stride)
+        else:  # FFTs lack half precision
+            rows = x.transpose(axis, 3).to(torch.promote_types(x.dtype, torch.float32))
+            rows = _idct_by_fft(rows) if inverse else _dct_by_fft(rows)
+            x = rows.to(x.dtype).transpose(axis, 3).contiguous()
+    return x

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .dct import dct
-from .maps import as_planes, no_autocast, packed, pieces
+from .maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
 from .operators import operator
 
 _PIECE_ELEMENTS = 1 << 18
@@ -37,65 +37,75 @@ def _survivors(like: Tensor, p: float) -> Tensor:
     return draws.ge_(min(round(p * 2**16), 2**16 - 1) - 2**15)
 
 
+def _synthesise(coefficients: Tensor, mask: Tensor, rate: float, out: Tensor) -> None:
+    """Write the maps of the kept coefficients to `out`. The three layouts may differ."""
+    mask = in_layout(mask, layout_of(coefficients)).to(out.dtype)
+    maps = dct(coefficients.to(out.dtype).mul_(mask), inverse=True)
+    torch.mul(in_layout(maps, layout_of(out)), 1 / (1 - rate), out=out)
+
+
+def _outputs(x: Tensor, *_: object) -> tuple[Tensor, Tensor]:
+    return torch.empty_like(packed(x)), x.new_empty(x.shape, dtype=torch.uint8)
+
+
 def compute(x: Tensor, p: Tensor, eta: Tensor, dims: int, token: Tensor) -> tuple[Tensor, Tensor]:
-    """The layer's output, and the factor by which each coefficient was multiplied."""
+    """The layer's output, and a mask of the coefficients that were kept."""
     x = packed(x)
-    y, factors = torch.empty_like(x), x.new_empty(x.shape)
+    y, kept = _outputs(x)
     rate, quantile = float(p), float(eta)
     with no_autocast(x):
-        for piece, target, factor in pieces(
-            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, factors))
+        for piece, target, mask in pieces(
+            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, kept))
         ):
             # Half-precision coefficients would tie so often that too few were pruned.
             coefficients = dct(piece.to(torch.promote_types(x.dtype, torch.float32)))
-            factor.copy_(_survivors(piece, rate)).mul_(1 / (1 - rate))
+            mask.copy_(_survivors(piece, rate))
             if quantile > 0:
-                magnitudes = coefficients.abs().float()
-                factor.mul_(magnitudes.ge_(_quantile(magnitudes, quantile)).to(x.dtype))
-            dct(coefficients.to(x.dtype).mul_(factor), inverse=True, out=target)
-    return y, factors
+                magnitudes = in_layout(coefficients, torch.contiguous_format).abs().float()
+                mask &= magnitudes.ge_(_quantile(magnitudes, quantile)).bool().view(mask.dtype)
+            _synthesise(coefficients, mask, rate, target)
+    return y, kept
 
 
-def rescale(x: Tensor, factors: Tensor, dims: int) -> Tensor:
-    """Multiply the coefficients of `x` by `factors`. This linear map is its own transpose."""
+def rescale(x: Tensor, kept: Tensor, p: Tensor, dims: int) -> Tensor:
+    """The layer with a given mask. This linear map is its own transpose."""
     x = packed(x)
     y = torch.empty_like(x)
     with no_autocast(x):
-        for piece, target, factor in pieces(
-            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, factors))
+        for piece, target, mask in pieces(
+            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, kept))
         ):
-            dct(dct(piece).mul_(factor), inverse=True, out=target)
+            _synthesise(dct(piece), mask, float(p), target)
     return y
 
 
 def _save_drop(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    ctx.dims = inputs[3]
+    _, ctx.p, _, ctx.dims, _ = inputs
     ctx.save_for_backward(output[1])
-    ctx.mark_non_differentiable(output[1])
     ctx.set_materialize_grads(False)
 
 
 def _save_rescale(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, factors, ctx.dims = inputs
-    ctx.save_for_backward(factors)
+    _, kept, ctx.p, ctx.dims = inputs
+    ctx.save_for_backward(kept)
 
 
 def _backward(ctx: Any, grad: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
     if grad is not None:
-        grad = _rescale(grad, *ctx.saved_tensors, ctx.dims)
+        grad = _rescale(grad, *ctx.saved_tensors, ctx.p, ctx.dims)
     return grad, *[None] * (len(ctx.needs_input_grad) - 1)
 
 
 drop_coefficients = operator(
-    "drop_coefficients",
+    "mask_coefficients",
     compute,
-    fake=lambda x, *_: (torch.empty_like(packed(x)), x.new_empty(x.shape)),
+    fake=_outputs,
     save=_save_drop,
     backward=_backward,
     tags=(torch.Tag.nondeterministic_seeded,),
 )
 _rescale = operator(
-    "rescale_coefficients",
+    "apply_coefficient_mask",
     rescale,
     fake=lambda x, *_: torch.empty_like(packed(x)),
     save=_save_rescale,

@@ -37,6 +37,8 @@ def in_layout(x: Tensor, layout: torch.memory_format) -> Tensor:
     x = packed(x)
     if not x.is_cpu or x.is_contiguous(memory_format=layout):
         return x.contiguous(memory_format=layout)
+    if x.element_size() == 2:  # only items of one byte or four are transposed quickly
+        return in_layout(x.float(), layout).to(x.dtype)
     # Each sample is a matrix to transpose, which only the shuffle of a pixel's channels vectorises.
     batch, channels, height, width = x.shape
     size = channels * height * width
@@ -84,13 +86,3 @@ def multiply(matrix: Tensor, x: Tensor, out: Tensor, beta: float = 0) -> None:
         out[..., 0].addmm_(x[..., 0], matrix.T, beta=beta)
     else:
         out.baddbmm_(matrix.expand(x.shape[0], -1, -1), x, beta=beta)
-
-
-def multiply_maps(matrix: Tensor, x: Tensor, out: Tensor) -> Tensor:
-    """Write `matrix` times each flattened map of `x` to `out`. Their layouts may differ."""
-    source, target = x.flatten(2), out.view(*out.shape[:2], -1)
-    if target.is_contiguous():
-        torch.matmul(source, matrix.T, out=target)
-    else:
-        torch.bmm(matrix.expand(len(x), -1, -1), source.mT, out=target.mT)
-    return out

@@ -28,6 +28,7 @@ def operator(
     """`body` as a differentiable operator whose first argument is the maps.
 
     Dispatching an operator costs as much as computing a small one, so plain eager calls skip it.
+    torch.compile's disk cache knows it by `name`: change that when `fake` or `backward` changes.
     """
     registered = torch.library.custom_op(f"bandsweep::{name}", body, mutates_args=(), tags=tags)
     registered.register_fake(fake)
