@@ -26,36 +26,38 @@ def _matrix(height: int, width: int, device: torch.device, dtype: torch.dtype) -
     return torch.kron(along_h, along_w).to(dtype)
 
 
-# Makhoul's method. Order the samples evens first, then odds backwards; take the real FFT and
-# turn term k by −πk/2n. Its real part is then coefficient k, and its imaginary part is minus
+# Makhoul's method. Take sample 0, the odd ones, then the even ones backwards; apply the real
+# FFT and turn term k by πk/2n. Its real part is then coefficient k, and its imaginary part is
 # coefficient n − k. torch-dct does the same with a full FFT and several times the passes.
 @lru_cache(maxsize=32)
-def _twiddles(length: int, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    k = torch.arange(length // 2 + 1, dtype=torch.float64, device=device)
-    norms = (1 + k.clamp(max=1)).div(length).sqrt()
-    twiddles = torch.polar(norms, k * (-math.pi / (2 * length)))
-    return twiddles.to(dtype.to_complex()), (1 / twiddles).to(dtype.to_complex())
+def _fft_plan(
+    length: int, inverse: bool, device: torch.device, dtype: torch.dtype
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The order in which to read the input, the terms' factors, and the result's order."""
+    i = torch.arange(length, device=device)
+    k = i[: length // 2 + 1]
+    norms = (1 + k.clamp(max=1).double()).div(length).sqrt()
+    twiddles = torch.polar(norms, k.double() * (math.pi / (2 * length)))
+    if inverse:
+        pairs = torch.stack([k, -k % length], dim=1).flatten()
+        places = torch.where(i % 2 == 1, (i + 1) // 2, -(i // 2) % length)
+        return pairs, (1 / twiddles).to(dtype.to_complex()), places
+    samples = torch.cat([i[:1], i[1::2], i[2::2].flip(0)])
+    parts = torch.where(i <= length // 2, 2 * i, 2 * (length - i) + 1)
+    return samples, twiddles.to(dtype.to_complex()), parts
 
 
-def _dct_by_fft(x: Tensor) -> Tensor:
+def _by_fft(x: Tensor, inverse: bool) -> Tensor:
+    """The transform along the last axis."""
     length = x.shape[-1]
-    terms: Tensor = torch.fft.rfft(torch.cat([x[..., ::2], x[..., 1::2].flip(-1)], dim=-1))
-    terms *= _twiddles(length, x.device, x.dtype)[0]
-    return torch.cat([terms.real, terms.imag[..., 1 : (length + 1) // 2].flip(-1).neg_()], dim=-1)
-
-
-def _idct_by_fft(x: Tensor) -> Tensor:
-    length = x.shape[-1]
-    half = length // 2
-    imaginary = torch.cat([x.new_zeros(*x.shape[:-1], 1), x[..., length - half :].flip(-1)], dim=-1)
-    terms = torch.complex(x[..., : half + 1], imaginary.neg_())
-    ordered = torch.fft.irfft(terms.mul_(_twiddles(length, x.device, x.dtype)[1]), length)
-    y = x.new_empty(x.shape)
-    y[..., ::2], y[..., 1::2] = (
-        ordered[..., : length - half],
-        ordered[..., length - half :].flip(-1),
-    )
-    return y
+    first, twiddles, last = _fft_plan(length, inverse, x.device, x.dtype)
+    rows = x.reshape(-1, length).index_select(1, first)
+    if inverse:
+        terms = torch.view_as_complex(rows.unflatten(1, (-1, 2)))
+        rows = torch.fft.irfft(terms.mul_(twiddles), length)
+    else:
+        rows = torch.view_as_real(torch.fft.rfft(rows).mul_(twiddles)).flatten(1)
+    return rows.index_select(1, last).view(x.shape)
 
 
 def _product(matrix: Tensor, x: Tensor, step: int) -> Tensor:
@@ -93,6 +95,5 @@ def dct(x: Tensor, *, inverse: bool = False) -> Tensor:
             x = _product(matrix(1, length), x, stride)
         else:  # FFTs lack half precision
             rows = x.transpose(axis, 3).to(torch.promote_types(x.dtype, torch.float32))
-            rows = _idct_by_fft(rows) if inverse else _dct_by_fft(rows)
-            x = rows.to(x.dtype).transpose(axis, 3).contiguous()
+            x = _by_fft(rows, inverse).to(x.dtype).transpose(axis, 3).contiguous()
     return x
