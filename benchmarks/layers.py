@@ -239,7 +239,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--device", type=torch.device, default="cpu")
-    parser.add_argument("--seed", type=int, default=1, help="of the drawn shapes")
+    parser.add_argument("--seed", type=int, default=2, help="of the drawn shapes")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
