@@ -15,6 +15,7 @@ from bandsweep.trainers import layers
 from bandsweep.trainers.layers import (
     dct,
     dtcwt,
+    fft,
     fourier_filter,
     lowpass,
     wavelet_filter,
@@ -137,7 +138,7 @@ def test_autocast_leaves_a_float32_input_at_full_precision(dropout, size):
 
 
 def caches():
-    modules = (dct, dtcwt, lowpass, wavelet_matrices)
+    modules = (dct, dtcwt, fft, lowpass, wavelet_matrices)
     return [f for module in modules for f in vars(module).values() if hasattr(f, "cache_info")]
 
 

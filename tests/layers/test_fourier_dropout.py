@@ -6,11 +6,11 @@ import scipy.fft
 import torch
 
 from bandsweep.trainers.layers import FourierDropout1d, FourierDropout2d
-from bandsweep.trainers.layers.fourier_filter import _quantile
+from bandsweep.trainers.layers.fourier_filter import _least_kept
 
 LAYERS = {1: FourierDropout1d, 2: FourierDropout2d}
 SIZES = [(1, 1), (1, 2), (3, 1), (4, 4), (7, 7), (5, 13), (25, 31), (17, 17), (1, 161)]
-SIZES += [(1, 225), (210, 3), (2, 243), (1, 601)]  # by FFT
+SIZES += [(1, 225), (210, 3), (2, 243), (1, 601), (45, 80), (203, 201)]  # by FFT
 
 pytestmark = pytest.mark.parametrize("dims", [1, 2])
 
@@ -62,7 +62,9 @@ def check(assert_close, dims, layout):
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_values_and_gradients_match_scipy(check, size):
+@pytest.mark.parametrize("avx512", [False, True])
+def test_values_and_gradients_match_scipy(check, size, avx512, monkeypatch):
+    monkeypatch.setattr("bandsweep.trainers.layers.dct._AVX512", avx512)  # it picks the methods
     for p, eta in ((0, 0.1), (0, 0.5), (0, 0.99), (0.3, 0), (0.5, 0.4)):
         check((2, 3, *size), p, eta)
 
@@ -79,14 +81,13 @@ def test_every_small_size_matches_scipy(check):
             check((2, 2, height, width), 0, torch.rand(()).item())
 
 
-@pytest.mark.parametrize("eta", [0.1, 0.2, 0.3, 0.4, 0.5, 0.7])
-def test_the_threshold_is_torch_quantile(dims, eta):
+@pytest.mark.parametrize("eta", [0.07, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7])
+def test_the_threshold_prunes_as_torch_quantile_does(dims, eta):
     for count in (*range(1, 65), 101, 1001, 1024):
-        magnitudes = torch.rand(4, dims, 1, count)
-        expected = quantile(magnitudes, eta)
-        threshold = _quantile(magnitudes, eta)
-        torch.testing.assert_close(threshold, expected, rtol=0, atol=2e-7)
-        assert torch.equal(magnitudes >= threshold, magnitudes >= expected), count
+        distinct = torch.rand(4, dims, 1, count)
+        for magnitudes in (distinct, distinct.round(decimals=1)):
+            kept = magnitudes >= _least_kept(magnitudes, eta)
+            assert torch.equal(kept, magnitudes >= quantile(magnitudes, eta)), count
 
 
 def test_a_coefficient_equal_to_the_quantile_stays(dims):

@@ -11,22 +11,20 @@ from .dct import dct
 from .maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
 from .operators import operator
 
-_PIECE_ELEMENTS = 1 << 18
+_PIECE_ELEMENTS = 1 << 18  # masks are drawn piece by piece, so seeded results depend on this
 
 
-def _quantile(magnitudes: Tensor, eta: float) -> Tensor:
-    """`torch.quantile` of each float32 map, many times faster and for any size."""
+def _least_kept(magnitudes: Tensor, eta: float) -> Tensor:
+    """Each float32 map's least entry that is not below its `eta` quantile."""
     rows = magnitudes.flatten(2)
+    rank = math.ceil(round(eta * (rows.shape[2] - 1), 9))  # 0.07 × 100 falls just past rank 7
     if rows.is_cpu:
-        # NumPy's sort is vectorised, unlike torch's. It is fastest on integers, and the bits of
-        # non-negative floats are in the floats' own order.
-        rows = torch.from_numpy(np.sort(rows.numpy().view(np.int32)).view(np.float32))
+        # NumPy's selection is vectorised, unlike torch's. It is fastest on integers, and the bits
+        # of non-negative floats are in the floats' own order.
+        rows = torch.from_numpy(np.partition(rows.numpy().view(np.int32), rank).view(np.float32))
     else:
         rows = rows.sort().values
-    # Unlike torch.quantile, keep eta unrounded: in float32, 0.2 × 15 falls just past rank 3.
-    rank = eta * (rows.shape[2] - 1)
-    below, above = math.floor(rank), math.ceil(rank)
-    return torch.lerp(rows[..., below], rows[..., above], rank - below)[..., None, None]
+    return rows[..., rank, None, None]
 
 
 def _survivors(like: Tensor, p: float) -> Tensor:
@@ -62,7 +60,7 @@ def compute(x: Tensor, p: Tensor, eta: Tensor, dims: int, token: Tensor) -> tupl
             mask.copy_(_survivors(piece, rate))
             if quantile > 0:
                 magnitudes = in_layout(coefficients, torch.contiguous_format).abs().float()
-                mask &= magnitudes.ge_(_quantile(magnitudes, quantile)).bool().view(mask.dtype)
+                mask &= magnitudes.ge_(_least_kept(magnitudes, quantile)).bool().view(mask.dtype)
             _synthesise(coefficients, mask, rate, target)
     return y, kept
 
@@ -73,7 +71,7 @@ def rescale(x: Tensor, kept: Tensor, p: Tensor, dims: int) -> Tensor:
     y = torch.empty_like(x)
     with no_autocast(x):
         for piece, target, mask in pieces(
-            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, kept))
+            2 * _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, kept))
         ):
             _synthesise(dct(piece), mask, float(p), target)
     return y
