@@ -23,7 +23,7 @@ import torchvision
 from scipy.stats import trim_mean
 
 from bandsweep.trainers import layers
-from bandsweep.trainers.device import keep_freed_memory
+from bandsweep.trainers.device import best_precision, keep_freed_memory
 from bandsweep.trainers.models import build_model
 from bandsweep.trainers.resolve import resolve
 from bandsweep.trainers.usercode import UserCode
@@ -194,7 +194,7 @@ def training_step(settings, batch, dtype, device):
     labels = torch.randint(10, (batch,), device=device)
 
     def step():
-        with torch.autocast(device.type, torch.bfloat16, enabled=dtype == "bfloat16"):
+        with torch.autocast(device.type, getattr(torch, dtype), enabled=dtype != "float32"):
             loss = F.cross_entropy(model(images), labels)
         loss.backward()
         optimizer.step()
@@ -217,7 +217,7 @@ def compare_steps(device):
         f"{'recipe, model':<20}{'width':>6}{'batch':>6}{'precision':>11}{'baseline ms':>13}{names}"
     )
     for recipe, model, width, batch in STEP_MODELS:
-        for dtype in ("float32", "bfloat16"):
+        for dtype in dict.fromkeys(["float32", best_precision(cpu=device.type == "cpu")]):
             base = {"recipe": recipe, "model": model, "width": width}
             arms = [base] + [base | paper_setting(model, method) for method in METHODS]
             works = [training_step(arm, batch, dtype, device) for arm in arms]
@@ -239,7 +239,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--device", type=torch.device, default="cpu")
-    parser.add_argument("--seed", type=int, default=2, help="of the drawn shapes")
+    parser.add_argument("--seed", type=int, default=3, help="of the drawn shapes")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
