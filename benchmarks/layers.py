@@ -221,7 +221,7 @@ def compare_steps(device):
             base = {"recipe": recipe, "model": model, "width": width}
             arms = [base] + [base | paper_setting(model, method) for method in METHODS]
             works = [training_step(arm, batch, dtype, device) for arm in arms]
-            baseline, *others = take_turns(works, device, budget=20, least=7)
+            baseline, *others = take_turns(works, device, budget=20, least=15)
             ratios = [trim_mean(list(map(truediv, times, baseline)), 0.15) for times in others]
             label = f"{f'{recipe}, {model}':<20}{width:>6}{batch:>6}{dtype:>11}"
             cells = "".join(f"{ratio:>8.3f}" for ratio in ratios)
