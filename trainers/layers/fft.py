@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-import scipy.fft
+import scipy  # it loads scipy.fft on first use, which only long axes need
 import torch
 from torch import Tensor
 
