@@ -29,17 +29,19 @@ def run(
     set: Mapping[str, Any] | None = None,
     ray: str | None = None,
     parallel: int | None = None,
+    retrain_older: bool = False,
 ) -> "DataFrame":
     """Run what is missing of a file, a catalog name or a dict, and return the results table."""
     from .cli.progress import problems, run_with_progress, summary
     from .dashboards import tables
+    from .search.driver import Request
     from .studies import source
     from .studies.study import load
     from .trainers.usercode import unload_user_code
 
     try:
         checked = load(source.read(study, source.as_overrides(set or {})))
-        record, _ = run_with_progress(checked, db, ray, parallel)
+        record, _ = run_with_progress(checked, db, Request(ray, parallel, retrain_older))
     finally:
         unload_user_code()
     if record.state != "done":

@@ -2,17 +2,20 @@
 
 import signal
 import sys
+from collections import Counter
 from typing import Any
 
 import click
 
+from ..search.signals import terminations
 from ..trainers.errors import InputError, StoreError
 from . import output, running, service, writing
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in terminations():
+            signal.signal(number, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (InputError, StoreError) as error:
@@ -21,6 +24,17 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             sys.exit(130)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Of an option that is given twice, click would silently take the last."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            lenient = click.Context(command, ctx, resilient_parsing=True)
+            *_, given = command.make_parser(lenient).parse_args(list(rest))
+            for option, times in Counter(given).items():
+                if times > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                    raise InputError(f"{option.opts[-1]} is given {times} times; give it once")
+        return name, command, rest
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -27,7 +27,7 @@ published_option = click.option(
 @click.option(
     "--format",
     type=click.Choice(list(SUFFIXES), case_sensitive=False),
-    help="[default: by the suffix of FILE, else text]",
+    help="[default: by the suffix of FILE; text if it has none]",
 )
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
@@ -52,11 +52,10 @@ def table(
     from ..studies.database import Database
     from ..studies.records import load
 
+    format = format or _format_of(output)
     gc.freeze()  # else loading a big study rescans all that the libraries hold, many times
     database = Database(db)
     studies = [load(database, name) for name in dict.fromkeys(names)]
-    by_suffix = {suffix: name for name, suffix in SUFFIXES.items()}
-    format = format or by_suffix.get(output.suffix.lower() if output else "", "text")
     text = render(studies, kind, format, published=published, caption=caption)
     if output is None:
         click.echo(text, nl=False)
@@ -117,6 +116,17 @@ def dashboard(host: str, port: int, db: str | None) -> None:
         gc.freeze()  # else every big page rescans all that the libraries hold
         click.echo(f"The dashboard is at {server.url} (Ctrl-C stops it)", err=True)
         server.serve_forever()
+
+
+def _format_of(output: Path | None) -> str:
+    by_suffix = {"": "text"} | {suffix: name for name, suffix in SUFFIXES.items()}
+    suffix = output.suffix.lower() if output else ""
+    if suffix not in by_suffix:
+        raise InputError(
+            f"a table cannot be written as {suffix}: end the name in "
+            f"{', '.join(SUFFIXES.values())}, or give --format"
+        )
+    return by_suffix[suffix]
 
 
 @contextmanager

@@ -20,20 +20,21 @@ from ..studies.records import UNFINISHED, StudyRecord
 from ..studies.space import label
 
 if TYPE_CHECKING:
+    from ..search.driver import Request
     from ..studies.study import Study
 
 _MAX_ERRORS = 10
 
 
 def run_with_progress(
-    study: "Study", db: str | os.PathLike[str] | None, ray: str | None, parallel: int | None
+    study: "Study", db: str | os.PathLike[str] | None, request: "Request"
 ) -> tuple[StudyRecord, int]:
     """The study as it then stands, and how many runs were trained."""
     from ..search.driver import run_study
 
     database = Database(db, create=True)
     with _live_progress(database, study.name) as on_tick:
-        trained = run_study(study, database, ray_address=ray, parallel=parallel, on_tick=on_tick)
+        trained = run_study(study, database, request, on_tick)
     return records.load(database, study.name), trained
 
 
@@ -84,14 +85,17 @@ def row_lines(study: StudyRecord) -> list[str]:
         planned = len(row.search) if row.settled else row.search_runs
         search = f"search {searched}/{planned}" if row.space else "no search"
         winner = ", ".join(f"{key}={label(value)}" for key, value in (row.winner or {}).items())
-        line = f"  {row.title:{width}}  {search:14}  confirm {confirmed}/{row.seeds}  {winner}"
+        line = (
+            f"  {row.title:{width}}  {search:14}  confirm {confirmed}/{row.planned_seeds}  {winner}"
+        )
         lines.append(line.rstrip())
     return lines
 
 
 def problems(study: StudyRecord) -> list[str]:
-    """Why it stopped, and each distinct error once."""
+    """Why it stopped, what it worked around, and each distinct error once."""
     found = [f"Stopped: {study.error}"] if study.error else []
+    found += [study.notice] if study.notice else []
     groups = list(progress(study).failures.values())
     titles = {run.id: row.title for row in study.rows for run in row.runs + row.timing}
     for runs in groups[:_MAX_ERRORS]:

@@ -11,6 +11,7 @@ import click
 from .options import db_option, parallel_option, ray_option, set_option
 
 if TYPE_CHECKING:
+    from ..search.driver import Request
     from ..studies.source import Source
 
 
@@ -20,22 +21,33 @@ if TYPE_CHECKING:
 @db_option
 @ray_option
 @parallel_option
+@click.option(
+    "--retrain-older",
+    is_flag=True,
+    help="Train again the confirming runs that were made with other library versions.",
+)
 def run(
-    study: str, overrides: tuple[str, ...], db: str | None, ray: str | None, parallel: int | None
+    study: str,
+    overrides: tuple[str, ...],
+    db: str | None,
+    ray: str | None,
+    parallel: int | None,
+    retrain_older: bool,
 ) -> None:
     """Run what is missing of STUDY, then print its results. The same command resumes."""
+    from ..search.driver import Request
     from ..studies import source
 
-    sys.exit(run_source(source.read(study, overrides), db, ray, parallel))
+    sys.exit(run_source(source.read(study, overrides), db, Request(ray, parallel, retrain_older)))
 
 
-def run_source(source: "Source", db: str | None, ray: str | None, parallel: int | None) -> int:
+def run_source(source: "Source", db: str | None, request: "Request") -> int:
     from ..studies.database import Database
     from ..studies.study import load
     from .progress import problems, run_with_progress, summary, weights_note
 
     study = load(source)
-    record, trained = run_with_progress(study, db, ray, parallel)
+    record, trained = run_with_progress(study, db, request)
     from ..dashboards.render import render  # pandas must not delay the first run
 
     lead = f"Trained {trained} run{'s' * (trained != 1)}." if trained else "Nothing to train."

@@ -76,6 +76,7 @@ def _serve_one(
     name: str, source: "Source", db: str | None, ray: str | None, parallel: int | None
 ) -> None:
     from ..search import queue
+    from ..search.driver import Request
     from ..studies.database import Database
     from ..studies.store import StudyBusy
 
@@ -83,7 +84,7 @@ def _serve_one(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        run_source(source, db, ray, parallel)
+        run_source(source, db, Request(ray, parallel))
     except (KeyboardInterrupt, StudyBusy):
         pass
     except ClusterAway as error:

@@ -1,9 +1,11 @@
 """The rows of one or more studies, each with its place and label in a paper's table."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple, TypeVar
 
 from ..studies.records import RowRecord, StudyRecord
@@ -12,6 +14,8 @@ from . import names
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
+
+_NETWORK = r"method|width|model(\..+)?"
 
 
 class Column(NamedTuple):
@@ -89,9 +93,14 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     # Different data may have one name, such as "image folders".
     folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
-    if len(studies) > 1 and (max(spots.values(), default=1) > 1 or len(folders) > len(columns)):
+    collide = max(spots.values(), default=1) > 1 or len(folders) > len(columns)
+    if len(studies) > 1 and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
+    is_apart = _would_mix(found)
+    if is_apart:
+        found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
     datasets, metrics = (len({column[part] for column in columns}) > 1 for part in (0, 1))
+    datasets &= not is_apart  # the heading has it
     return [
         replace(e, place=_joined(e.column.dataset * datasets, e.column.metric * metrics, e.heading))
         for e in found
@@ -110,6 +119,22 @@ def merged(entries: Iterable[Entry], keys: Sequence[str]) -> dict[Entry, list[En
     """The rows that differ only in ablated `keys`, under an entry whose label leaves those out."""
     groups = grouped(entries, lambda entry: (entry.comparison, entry.without(keys).arm))
     return {alike[0].without(keys): alike for alike in groups.values()}
+
+
+def _would_mix(entries: list[Entry]) -> bool:
+    """Whether a line would pass two models off as one.
+
+    Its data sets may each have their own tuning, but one data set's metrics must be of one model.
+    """
+    for line in grouped(entries, lambda entry: (entry.heading, entry.label)).values():
+        for first, second in combinations(line, 2):
+            keys = first.settings.keys() | second.settings.keys()
+            if first.column.dataset != second.column.dataset:
+                keys = {key for key in keys if re.fullmatch(_NETWORK, key)}
+            ours, theirs = ([e.row.trainer, *map(e.settings.get, keys)] for e in (first, second))
+            if canonical(ours) != canonical(theirs):
+                return True
+    return False
 
 
 def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..studies.records import RunRecord
 from ..studies.space import canonical
-from . import names, notes, papers, rounding, scores
+from . import comparability, names, notes, papers, rounding, scores
 from .entries import Column, Entry, grouped, merged
 from .rounding import BLANK, Scale, known
 from .scores import Result, Score
@@ -65,7 +65,12 @@ def results(entries: list[Entry], published: bool) -> Sheet:
         grids,
         "marks the best mean, which alone is no evidence of a difference",
         notes.findings(found, scales),
-        notes.statistics(found) + notes.timing(entries) + notes.edges(entries),
+        [
+            *notes.statistics(found),
+            *comparability.differences(entries),
+            *notes.timing(entries),
+            *notes.edges(entries),
+        ],
     )
 
 
@@ -237,7 +242,8 @@ def _best(found: dict[Entry, Result]) -> set[Entry]:
         sign = 1 if members[0].row.direction == "maximize" else -1
         scored = [entry for entry in members if known(found[entry]["mean"])]
         means = {e: sign * found[e]["mean"] for e in scored if not found[e]["diverged"]}
-        if means and len(scored) > 1:
+        is_fair = not any(found[entry]["obstacle"] for entry in members)
+        if means and is_fair and len(scored) > 1:
             top = max(means.values())
             best |= {entry for entry, mean in means.items() if top - mean <= 1e-12 * abs(top)}
     return best
@@ -252,7 +258,7 @@ def _seeds(entry: Entry) -> str:
 def _seed_counts(entry: Entry) -> list[str]:
     states = [run.state for run in entry.row.confirm]
     counts = {state: states.count(state) for state in ("diverged", "failed")}
-    counts["missing"] = entry.row.seeds - states.count("done") - sum(counts.values())
+    counts["missing"] = entry.row.planned_seeds - states.count("done") - sum(counts.values())
     return [str(states.count("done")), *(f"{n} {state}" for state, n in counts.items() if n)]
 
 

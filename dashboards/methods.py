@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..studies.records import UNFINISHED, RunRecord, StudyRecord
 from ..studies.space import Dimension, Range, canonical
-from . import names, notes, scores
+from . import comparability, names, notes, scores
 from .entries import Entry, entries_of, grouped
 from .statistics import ALPHA
 
@@ -27,7 +27,8 @@ def methods(study: StudyRecord) -> str:
     if not runs:
         return "No run has finished yet."
     sentences = [notes.partial([study]) or "", *_training(entries), *_searches(entries)]
-    sentences += [*_confirmation(entries), *notes.timing(entries), *_provenance(runs)]
+    sentences += [*_confirmation(entries), *comparability.overlaps(entries)]
+    sentences += [*notes.timing(entries), *_provenance(runs)]
     return " ".join(filter(None, sentences))
 
 

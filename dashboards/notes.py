@@ -13,7 +13,7 @@ from ..trainers.tables import MODELS
 from . import names, rounding
 from .entries import Column, Entry, grouped
 from .rounding import Scale, known
-from .scores import Result
+from .scores import Result, tied
 from .statistics import ALPHA, MOST_SEEDS, seeds_needed
 
 _EDGE = 0.05  # a sampler never lands on the very end of a continuous range
@@ -31,7 +31,9 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
             "{} missing": (sum(timings[s] for s in (*UNFINISHED, "failed")), "TTM measurement"),
         }
         parts = [text.format(names.count(*each)) for text, each in counts.items() if each[0]]
-        if not study.rows or (not parts and any(len(r.confirm) < r.seeds for r in study.rows)):
+        if not study.rows or (
+            not parts and any(len(r.confirm) < r.planned_seeds for r in study.rows)
+        ):
             parts = ["some rows have no results"]
         if parts:
             reasons.append(f"in {study.name}, {names.listing(parts)}")
@@ -48,6 +50,10 @@ def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[
 
 def _finding(entry: Entry, result: Result, scale: Scale) -> str:
     pairs, delta, p = result["pairs"], result["delta"], result["p_value"]
+    if not entry.row.planned_seeds:
+        return "no claim, as no search run gave a score"
+    if result["obstacle"]:
+        return f"no claim, as {result['obstacle']}"
     if result["unstable"]:
         whose = "" if result["diverged"] else " of the reference"
         return f"no claim, as a seed{whose} diverged"
@@ -88,7 +94,9 @@ def timing(entries: Sequence[Entry]) -> list[str]:
     timed = [run for entry in entries for run in entry.row.timing if run.state == "done"]
     devices = names.listing(str(run.provenance.get("device", "an unknown device")) for run in timed)
     said = f"TTM is a training step's time per image over the reference's, on {devices}."
-    return [said] * bool(timed)
+    blank = "A blank TTM was too unsteady to measure; the next run of the study tries again."
+    is_blank = any(run.state == "diverged" for entry in entries for run in entry.row.timing)
+    return [said] * bool(timed) + [blank] * is_blank
 
 
 def reductions(entries: Sequence[Entry]) -> list[str]:
@@ -115,6 +123,12 @@ def searches(entries: Sequence[Entry]) -> list[str]:
         if parts:
             verb = "were pruned" if state == "pruned" else state
             said.append(f"Search runs that {verb}: {'; '.join(parts)}.")
+    if ties := [f"{count + 1} for {e.title}" for e in entries if (count := tied(e))]:
+        said.append(
+            f"Settings that tied on validation, of which the first serves: {'; '.join(ties)}."
+        )
+    if empty := [entry.title for entry in entries if not entry.row.planned_seeds]:
+        said.append(f"Nothing was chosen, as no search run gave a score, for {'; '.join(empty)}.")
     return said
 
 
@@ -131,7 +145,7 @@ def bands(entries: Sequence[Entry]) -> list[str]:
 
 def edges(entries: Sequence[Entry]) -> list[str]:
     parts = []
-    for entry in entries:
+    for entry in (entry for entry in entries if not tied(entry)):
         ends = {key: _edge(entry, key, entry.row.space[key]) for key in entry.winner}
         if found := [f"{names.symbol(key)} {end}" for key, end in ends.items() if end]:
             parts.append(f"{entry.title} ({', '.join(found)})")

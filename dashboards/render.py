@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..studies.records import StudyRecord
 from ..trainers.errors import InputError
-from . import SUFFIXES, formats, latex, layouts, names, notes, papers, tables
+from . import SUFFIXES, comparability, formats, latex, layouts, names, notes, papers, tables
 from .sheet import Sheet
 
 _LAYOUTS = {
@@ -40,6 +40,7 @@ def sheet(studies: Sequence[StudyRecord], kind: str, *, published: bool = False)
     found.name = names.slug(" ".join([*(study.name for study in studies), kind]))
     found.partial = notes.partial(studies)
     found.notes += notes.reductions(entries) + notes.searches(entries)
+    found.notes += comparability.overlaps(entries) + comparability.overrides(studies)
     if published:
         found.notes += papers.notes(entries, kind)
     return found

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..studies.records import UNFINISHED
 from ..studies.winner import Standing
+from .comparability import obstacles
 from .entries import Entry
 from .statistics import compare
 
@@ -37,9 +38,10 @@ class Score:
 
 
 def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
+    unfair = obstacles(entries)
     rows = pd.DataFrame(
-        [(e.comparison, e.row.is_reference) for e in entries],
-        columns=["comparison", "is_reference"],
+        [(e.comparison, e.row.is_reference, unfair.get(e, "")) for e in entries],
+        columns=["comparison", "is_reference", "obstacle"],
     )
     runs = pd.DataFrame(
         [(i, r.seed, r.state, r.score) for i, e in enumerate(entries) for r in e.row.confirm],
@@ -53,6 +55,13 @@ def winning(entry: Entry) -> Score:
     """Empty until the search is over."""
     found = (_validated(entry, *each) for each in entry.row.ranking if entry.won(each[0].point))
     return next(found, Score({}, "validation", [], 0, False))
+
+
+def tied(entry: Entry) -> int:
+    """How many other settings did exactly as well on validation as the winner."""
+    standings = [standing for standing, _ in entry.row.ranking]
+    winner = next((each for each in standings if entry.won(each.point)), None)
+    return sum(winner.ties(each) for each in standings) - 1 if winner else 0
 
 
 def _validated(entry: Entry, standing: Standing, settings: dict[str, Any]) -> Score:

@@ -18,8 +18,8 @@ _NOISE = 1e-12
 def compare(rows: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     """One line of statistics for each of `rows`.
 
-    `rows` has `comparison` and `is_reference`. `runs` has `row` (a label of `rows`), `seed`,
-    `state` and `score`.
+    `rows` has `comparison`, `is_reference` and perhaps `obstacle`, a reason to give no verdict.
+    `runs` has `row` (a label of `rows`), `seed`, `state` and `score`.
     """
     done = runs[runs["state"] == "done"].astype({"score": float})
     scores = done.groupby("row")["score"]
@@ -36,6 +36,8 @@ def compare(rows: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     unstable |= (unstable & found["is_reference"]).groupby(found["comparison"]).transform("any")
     found["unstable"] = unstable
     found["p_value"] = found["p_value"].mask(unstable)
+    if "obstacle" in found:
+        found.loc[found["obstacle"].astype(bool), ["p_value", "ci_low", "ci_high"]] = math.nan
     arms = found[~found["is_reference"]]
     found["p_value"] = holm(arms["p_value"], arms["comparison"])
     found["tests"] = arms.groupby("comparison")["comparison"].transform("size")

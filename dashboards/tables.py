@@ -23,9 +23,20 @@ _RESULTS = (
     "diverged",
     "failed",
 )
-_HYPERPARAMETERS = ("mean", "n", "runs", "pruned", "diverged", "failed")
+_HYPERPARAMETERS = ("mean", "n", "runs", "pruned", "diverged", "failed", "tied")
 _VARIED = ("split", "n", "mean", "std", "chosen", "diverged")
-_RUNS = ("phase", "seed", "state", "score", "epochs_done", "seconds", "row", "ttm")
+_RUNS = (
+    "phase",
+    "seed",
+    "state",
+    "score",
+    "epochs_done",
+    "seconds",
+    "row",
+    "ttm",
+    "device",
+    "versions",
+)
 _FLOATS = ("mean", "std", "score", "seconds", "ttm")
 
 # A row, some of its settings, and what was measured.
@@ -92,7 +103,7 @@ def _hyperparameters(entries: list[Entry]) -> list[Line]:
         states = Counter(run.state for run in entry.row.search)
         measured: dict[str, Any] = {key: states[key] for key in ("pruned", "diverged", "failed")}
         measured |= {"mean": won.mean, "n": len(won.seeds)}
-        measured["runs"] = scores.spent(entry)
+        measured |= {"runs": scores.spent(entry), "tied": scores.tied(entry)}
         lines.append((entry, entry.winner, measured))
     return lines
 
@@ -125,7 +136,9 @@ def _runs(entries: list[Entry], named: bool) -> pd.DataFrame:
             "ttm": entry.ttm,
         }
         for run in entry.row.runs:
-            lines.append((entry, run.settings, vars(run) | shared | {"run_id": run.id}))
+            versions = ", ".join(map(" ".join, run.provenance.get("versions", {}).items()))
+            origin = {"device": run.provenance.get("device"), "versions": versions or None}
+            lines.append((entry, run.settings, vars(run) | shared | origin | {"run_id": run.id}))
     measured = _measured(lines, [*["study"] * named, "run_id", "arm", *_RUNS])
     keys = _union([*(e.row.across | e.row.ablate for e in entries), *(s for _, s, _ in lines)])
     return measured.join(_settings(lines, keys, taken=list(measured.columns)))

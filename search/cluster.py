@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import site
 import socket
 import sys
@@ -19,7 +20,9 @@ import psutil
 from ..studies.leases import machine
 from ..studies.run import digest
 from ..trainers.errors import ClusterAway, InputError
+from . import signals
 from .job import REAL_HOME
+from .resources import allowed_cores
 
 # Ray reads several of these when it is imported.
 _ALWAYS = {
@@ -28,7 +31,6 @@ _ALWAYS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the working folder
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
-    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a run that was given no GPU sees none
 }
 _SECRETS = ("BANDSWEEP_DB", "BANDSWEEP_DASHBOARD_PASSWORD", "PGPASSWORD")  # not for workers
 _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
@@ -41,23 +43,12 @@ def nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def workers_precision(gpus: float) -> str:
-    """What `precision: auto` means on a node that would be given a run."""
-    import ray
-
-    def ask() -> str:
-        from ..trainers.device import best_precision
-
-        return best_precision(cpu=not gpus)
-
-    return ray.get(ray.remote(ask).options(num_cpus=0.01, num_gpus=0.01 if gpus else 0).remote())
-
-
 @contextmanager
 def connected(address: str | None) -> Iterator[Path]:
     """Connect to Ray, and give a scratch folder. A caller's own `ray.init` is used as it is."""
     private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
     private["RAY_AUTH_TOKEN"] = _PRIVATE_TOKEN
+    private["RAY_worker_niceness"] = "0"  # at Ray's 15, any other job on the core starves a run
     is_private = not address and not _is_initialised()
     with environment(_ALWAYS | private if is_private else _ALWAYS), _scratch() as scratch:
         import ray
@@ -67,7 +58,9 @@ def connected(address: str | None) -> Iterator[Path]:
             return
         try:
             # Ray would tell the whole cluster our command line, which may hold a password.
-            with patch("ray._private.utils.get_entrypoint_name", lambda: "bandsweep"):
+            nameless = patch("ray._private.utils.get_entrypoint_name", lambda: "bandsweep")
+            # It also takes SIGTERM over, and this gives it back.
+            with nameless, signals.handled(signals.terminations(), signal.default_int_handler):
                 _join(address) if address else _start_private(scratch)
             yield scratch
         finally:
@@ -88,6 +81,7 @@ def _start_private(scratch: Path) -> None:
     with environment(homes | dict.fromkeys(_SECRETS)):
         ray.init(
             address="local",
+            num_cpus=allowed_cores(),
             include_dashboard=False,
             object_store_memory=100 * 2**20,
             _node_ip_address="127.0.0.1",

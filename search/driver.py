@@ -1,10 +1,11 @@
 """Running one study to its end: the lease, the planner, and Ray only if something is missing."""
 
-import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ..studies import leases, store
@@ -12,123 +13,128 @@ from ..studies.database import Database
 from ..studies.run import Run, digest
 from ..studies.study import Study
 from ..trainers.errors import StoreError
-from . import cluster
+from . import cluster, pinning, signals
 from .job import Job
 from .mirror import Mirror
 from .planner import Planner
-from .preflight import local_precision, needs_precision, preflight
-from .resources import Share, share_out
+from .preflight import preflight
+from .resources import Pool
+from .survey import survey
 
 
-def run_study(
-    study: Study,
-    db: Database,
-    *,
-    ray_address: str | None = None,
-    parallel: int | None = None,
-    on_tick: Callable[[], None] = lambda: None,
-) -> int:
+@dataclass(frozen=True)
+class Request:
+    """How the command asks for a study to be run."""
+
+    ray_address: str | None = None
+    parallel: int | None = None
+    retrain_older: bool = False
+
+
+def run_study(study: Study, db: Database, request: Request, on_tick: Callable[[], None]) -> int:
     """Train what is missing, and return how many runs that was. The outcome is in the store."""
-    with _lease(db) as driver:
+    with _lease(db) as driver, signals.deadline(lambda: leases.release(db, driver)):
         store.take_study(db, study.name, study.source, driver)
-        return _Driver(study, db, driver, ray_address, parallel, on_tick).run()
+        return _Driver(study, db, driver, request, on_tick).run()
 
 
 class _Driver:
     def __init__(
-        self,
-        study: Study,
-        db: Database,
-        driver: str,
-        ray_address: str | None,
-        parallel: int | None,
-        on_tick: Callable[[], None],
+        self, study: Study, db: Database, driver: str, request: Request, on_tick: Callable[[], None]
     ) -> None:
         self.study, self.db, self.id = study, db, driver
-        self.ray_address, self.parallel, self.on_tick = ray_address, parallel, on_tick
-        self.stack = ExitStack()
-        self.ray: tuple[Path, Share] | None = None
-        self.is_paused = False
-        self.slots = 0
+        self.request, self.on_tick = request, on_tick
+        self.pins = pinning.stored_pins(study, db)
+        self.place = pinning.place(study, request.ray_address)
+        self.planner = self.plan()
+        self.is_paused = self.gpus_came = False
+        self.stored: dict[str, object] = {}
         self.synced_at = 0.0
 
     def run(self) -> int:
-        with self.stack:
-            study = self.with_precision()
-            planner = Planner(study, self.db)
-            if not planner.finished:
-                self.connect()
-                planner = Planner(study, self.db)  # much may have been stored or deleted meanwhile
-            self.planner = planner
-            planner.start(self.id)
-            self.mirror = Mirror(planner)
-            try:
-                if not planner.finished:
-                    self.train()
-            finally:
-                with suppress(StoreError):
-                    planner.requeue_live()
-                    self.mirror.sync()
+        trains = self.planner.trains or self.request.retrain_older
+        has_moved = self.planner.times and self.pins.place != self.place
+        if trains or has_moved or not self.planner.finished:
+            preflight(self.study, download=trains)
+            with cluster.connected(self.request.ray_address) as scratch:
+                self.pool = Pool(self.study.options, self.request.parallel, cluster.nodes())
+                trained = self.work(scratch)
+                if self.gpus_came:  # they change the precision and the device, so plan again
+                    trained += self.work(scratch)
+        else:
+            trained = 0
+            with self.started():
+                pass
         if not self.is_paused:
-            self.update(state=planner.state, error=planner.give_up)
-        return planner.trained
+            self.update(state=self.planner.state, error=self.planner.give_up)
+        return trained
+
+    def plan(self) -> Planner:
+        return Planner(self.study.pinned(self.pins), self.db)
 
     def update(self, **values: object) -> None:
-        store.update_study(self.db, self.study.name, self.id, **values)
+        """Store what differs from the last time."""
+        if changed := {k: v for k, v in values.items() if (k, v) not in self.stored.items()}:
+            store.update_study(self.db, self.study.name, self.id, **changed)
+            self.stored |= changed
 
-    def connect(self) -> tuple[Path, Share]:
-        if self.ray is None:
-            preflight(self.study)
-            scratch = self.stack.enter_context(cluster.connected(self.ray_address))
-            self.ray = scratch, share_out(self.study.options, cluster.nodes(), self.parallel)
-        return self.ray
+    def renew_pins(self) -> None:
+        may_use_torch = self.pool.share.gpus and "torch" in sys.modules  # as `preflight` loaded it
+        if self.study.options.trainer and not (may_use_torch or self.request.retrain_older):
+            return
+        found = survey(self.study, self.pool)
+        pins = pinning.renewed(self.pins, found, self.study, self.db)
+        self.pins = replace(pins, place=self.place)
+        if self.request.retrain_older:
+            self.pins = pinning.with_older_runs_replaced(self.pins, self.plan(), found.versions)
 
-    def with_precision(self) -> Study:
-        """`auto` is settled once for a study, so that its rows never mix precisions."""
-        if not needs_precision(self.study):
-            return self.study
-        stored = store.study_state(self.db, self.study.name)
-        precision = stored.precision if stored else None
-        if precision is None:
-            if self.ray_address:
-                precision = cluster.workers_precision(self.connect()[1].gpus)
-            else:
-                precision = local_precision(self.study)
-            self.update(precision=precision)
-        return self.study.with_precision(precision)
+    @contextmanager
+    def started(self) -> Iterator[None]:
+        pins = asdict(self.pins)
+        self.update(precision=pins.pop("precision"), pins=pins)
+        self.planner.start(self.id)
+        self.mirror = Mirror(self.planner)
+        try:
+            yield
+        finally:
+            with suppress(StoreError):
+                self.planner.requeue_live()
+                self.mirror.sync()
 
-    def train(self) -> None:
+    def work(self, scratch: Path) -> int:
         from .tuning import Dispatcher
 
-        scratch, share = self.connect()
-        options, files = self.study.options, files_folder(self.db)
+        self.had_gpus, self.gpus_came = self.pool.share.gpus > 0, False
+        self.renew_pins()
+        self.planner = self.plan()  # much may have been stored or deleted meanwhile
+        with self.started(), signals.deferred() as was_signalled:
 
-        def make_job(run: Run, prunable: bool) -> Job:
-            return Job(
-                run,
-                options.trainer,
-                prunable=prunable,
-                needs_gpu=share.gpus > 0,
-                files=files,
-                keep_weights=options.keep_weights,
-            )
+            def go_on() -> bool:
+                return not was_signalled() and self.tick()
 
-        with _signals_deferred() as was_signalled:
-
-            def go_on(slots: int) -> bool:
-                return not was_signalled() and self.tick(slots)
-
-            while go_on(self.slots):
+            while go_on():
                 if self.planner.has_work:
-                    Dispatcher(self.planner, share, make_job, go_on).run(scratch)
+                    Dispatcher(self.planner, self.pool, self.job, go_on).run(scratch)
                 else:
                     time.sleep(0.1)
+            self.update(notice=self.pool.cards.notice)
+        return self.planner.trained
 
-    def tick(self, slots: int) -> bool:
+    def job(self, run: Run, prunable: bool) -> Job:
+        return Job(
+            run,
+            self.study.options.trainer,
+            prunable=prunable,
+            needs_gpu=self.had_gpus,
+            files=files_folder(self.db),
+            keep_weights=self.study.options.keep_weights,
+        )
+
+    def tick(self) -> bool:
         if time.monotonic() - self.synced_at > 1:
-            if slots != self.slots:
-                self.slots = slots
-                self.update(slots=slots)
+            self.pool.update(cluster.nodes())
+            self.gpus_came = self.pool.share.gpus > 0 and not self.had_gpus
+            self.update(slots=self.pool.slots, notice=self.pool.cards.notice)
             stored = store.study_state(self.db, self.study.name)
             if stored is None or stored.driver != self.id:
                 raise StoreError("this process lost its lease on the study; run it again")
@@ -137,7 +143,8 @@ class _Driver:
             self.mirror.sync()
             self.synced_at = time.monotonic()
             self.on_tick()
-        return not (self.planner.finished or self.planner.give_up or self.is_paused)
+        is_over = self.planner.finished or self.planner.give_up or self.is_paused
+        return not (is_over or self.gpus_came)
 
 
 def files_folder(db: Database) -> Path:
@@ -166,25 +173,3 @@ def _lease(db: Database) -> Iterator[str]:
         is_over.set()
         with suppress(StoreError):  # then it is freed as a dead driver's
             leases.release(db, driver)
-
-
-@contextmanager
-def _signals_deferred() -> Iterator[Callable[[], bool]]:
-    """Ctrl-C and SIGTERM wait for the end of Tune's step. A second one does not wait."""
-    caught: list[int] = []
-
-    def note(number: int, frame: object) -> None:
-        if caught:
-            raise KeyboardInterrupt
-        caught.append(number)
-
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield lambda: bool(caught)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if caught:
-        raise KeyboardInterrupt

@@ -3,17 +3,22 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 from ..studies import store
 from ..studies.database import Database, MissingDatabase
+from ..studies.pins import Pins
 from ..studies.row import Row
 from ..studies.space import canonical
 from ..studies.study import Study
+from . import pinning
+from .job import require_gpu
 from .planner import Planner
-from .preflight import local_precision, needs_precision, preflight
-from .resources import share_out
+from .preflight import preflight
+from .resources import allowed_cores, share_out
 from .row_plan import RowPlan
+from .survey import Survey
 
 _START_SECONDS = 9  # Ray, and torch in the driver and in the workers
 _TIMING_SECONDS = 1.5
@@ -37,11 +42,9 @@ class Estimate:
             self._db: Database | None = Database(location)
         except MissingDatabase:
             self._db = None
-        stored = self._db and store.study_state(self._db, study.name)
-        self._precision = stored.precision if stored else None
-        if self._db and needs_precision(study):  # with nothing stored, torch is not needed yet
-            study = study.with_precision(self._resolved_precision(study))
         self.study = study
+        if self._db:  # with nothing stored, torch is not needed yet
+            study = study.pinned(self._pins)
         self.needs: list[Need] = []
         seen: set[str] = set()
         self._stored: set[str] = set()
@@ -74,20 +77,28 @@ class Estimate:
             return each and each * math.ceil(self.missing / slots), slots
         import torch
 
+        if share.gpus:
+            require_gpu()
         torch.set_num_threads(share.threads)
-        stopwatch, precision = _Stopwatch(), self._resolved_precision(self.study)
+        stopwatch = _Stopwatch()
         total = longest = 0.0
         for need in self.needs:
             if need.search or need.confirm:
-                search, confirm = stopwatch.run_seconds(replace(need.plan.row, precision=precision))
+                search, confirm = stopwatch.run_seconds(replace(need.plan.row, pins=self._pins))
                 total += need.search * search + need.confirm * confirm
                 total += _TIMING_SECONDS * (not need.plan.row.is_reference)
                 longest = max(longest, search * bool(need.search) + confirm)
         return _START_SECONDS + max(total / slots, longest), slots
 
-    def _resolved_precision(self, study: Study) -> str:
-        self._precision = self._precision or local_precision(study)
-        return self._precision
+    @cached_property
+    def _pins(self) -> Pins:
+        pins = pinning.stored_pins(self.study, self._db)
+        if self.study.options.trainer:
+            return pins
+        from ..trainers.device import best_precision
+
+        here = Survey({}, best_precision(cpu=self.study.options.gpus_per_run == 0), pins.device)
+        return pinning.renewed(pins, here, self.study, self._db)
 
     def _stored_seconds(self) -> float | None:
         found = store.run_states(self._db, self._stored).values() if self._db else []
@@ -126,7 +137,6 @@ def _key(settings: dict[str, object], ignored: tuple[str, ...]) -> str:
 
 
 def _this_machine() -> dict[str, float]:
-    import joblib
     import torch
 
-    return {"CPU": joblib.cpu_count(), "GPU": torch.cuda.device_count()}
+    return {"CPU": allowed_cores(), "GPU": torch.cuda.device_count()}

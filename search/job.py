@@ -1,6 +1,7 @@
 """Carrying out one run in this process, for a Ray worker or for `bandsweep train`."""
 
 import math
+import os
 import platform
 import socket
 import sys
@@ -10,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,23 @@ def epochs(job: Job, code: UserCode) -> Generator[Metrics, None, None]:
         raise InputError(f"{job.trainer} yielded no epoch")
 
 
-def provenance(job: Job) -> dict[str, Any]:
-    found = {"host": socket.gethostname(), "versions": _versions()}
+def settle_in(code: UserCode, has_gpu: bool) -> None:
+    """Make a new Ray worker the place that a run expects."""
+    if REAL_HOME in os.environ:
+        os.environ["HOME"] = os.environ[REAL_HOME]
+    if not has_gpu:  # Ray leaves all the node's cards in view
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    with suppress(OSError):  # another machine may not have the study's folder
+        os.chdir(code.root)
+
+
+def versions(code: UserCode) -> dict[str, str]:
+    """Of our libraries, and of those that the user's code imports."""
+    return {"python": platform.python_version()} | _versions(code.libraries())
+
+
+def provenance(job: Job, code: UserCode) -> dict[str, Any]:
+    found = {"host": socket.gethostname(), "versions": versions(code)}
     if not job.trainer:
         from ..trainers.device import device_name
 
@@ -97,11 +113,11 @@ def _records(job: Job, code: UserCode) -> Iterable[Any]:
     if job.trainer:
         train = code.load(job.trainer)
         if job.needs_gpu and "torch" in sys.modules:
-            _require_gpu()
-        given = train(dict(job.run.settings), seed=job.run.seed, split=job.run.split)
+            require_gpu()
+        given = train(dict(job.run.content["settings"]), seed=job.run.seed, split=job.run.split)
         return () if given is None else given if isinstance(given, Iterable) else [given]
     if job.needs_gpu:
-        _require_gpu()
+        require_gpu()
     if job.run.reference:
         from ..trainers.timing import step_ratio
 
@@ -121,13 +137,13 @@ def _records(job: Job, code: UserCode) -> Iterable[Any]:
     )
 
 
-def _require_gpu() -> None:
-    import torch
+def require_gpu() -> None:
+    from ..trainers.device import gpu_fault
 
-    if not torch.cuda.is_available():
+    if fault := gpu_fault():
         raise InputError(
-            f"the run was given a GPU on {socket.gethostname()}, but torch finds none there; "
-            "mend its driver or install a CUDA build of torch, or set gpus_per_run: 0"
+            f"the GPU on {socket.gethostname()} cannot be used: {fault}. "
+            "To train on the CPU, set gpus_per_run: 0"
         )
 
 
@@ -155,6 +171,9 @@ def _numbers(record: Mapping[Any, Any]) -> Metrics:
 
 
 @cache
-def _versions() -> dict[str, str]:
-    names = ("bandsweep", "torch", "torchvision", "optuna", "ray")
-    return {"python": platform.python_version()} | {name: version(name) for name in names}
+def _versions(modules: frozenset[str]) -> dict[str, str]:
+    names = ["bandsweep", "torch", "torchvision", "numpy", "pillow", "optuna", "ray"]
+    if others := sorted(modules - {*names, "PIL"}):
+        installed = packages_distributions()
+        names += [name for module in others for name in installed.get(module, [])]
+    return {name: version(name) for name in names}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..studies import leases, records, store
@@ -23,6 +23,8 @@ MAX_ATTEMPTS = 4
 class _Live:
     link: Link
     prunable: bool
+    seconds_before: float  # of its earlier attempts
+    seconds: float = 0.0
     epochs: int = 0
     last: Metrics | None = None
 
@@ -47,6 +49,7 @@ class Planner:
         self._attempts: Counter[str] = Counter()
         self._searching = dict(enumerate(self.plans))
         self._confirming: deque[Link] = deque()
+        self._timing: deque[Link] = deque()
         self._comparisons: dict[str, list[RowPlan]] = {}
         for plan in self.plans:
             self._comparisons.setdefault(canonical(plan.row.across), []).append(plan)
@@ -63,6 +66,16 @@ class Planner:
         return not self._wanted and not self._searching
 
     @property
+    def trains(self) -> bool:
+        """Whether more than timings is left."""
+        wanted = (links[0] for links in self._wanted.values())
+        return bool(self._searching) or any(link.phase != "timing" for link in wanted)
+
+    @property
+    def times(self) -> bool:
+        return any(link.phase == "timing" for plan in self.plans for link in plan.links)
+
+    @property
     def state(self) -> str:
         outcomes = (each for plan in self.plans for each in plan.outcomes.values())
         is_whole = self.finished and all(each.state != "failed" for each in outcomes)
@@ -75,7 +88,9 @@ class Planner:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._confirming) or self._neediest() is not None
+        # Timings come last, as one needs a card to itself.
+        may_time = self._timing and not self._searching
+        return bool(self._confirming or may_time) or self._neediest() is not None
 
     def start(self, driver: str) -> None:
         """Store the rows, as the driver that has taken the study."""
@@ -96,12 +111,12 @@ class Planner:
                 continue
             if link.run.id in self._live or link.run.id in self._elsewhere:
                 continue
-            if not store.claim(self.db, link.run, self._driver):
+            if (seconds := store.claim(self.db, link.run, self._driver)) is None:
                 self._elsewhere.add(link.run.id)
                 continue
             plan = self.plans[link.position]
             plan.in_flight += 1
-            self._live[link.run.id] = _Live(link, plan.may_prune(link))
+            self._live[link.run.id] = _Live(link, plan.may_prune(link), seconds)
             return link.run, plan.may_prune(link)
         return None
 
@@ -115,7 +130,9 @@ class Planner:
             searches = {self.plans[link.position].row.search_id for link in self._wanted[run_id]}
             if len(searches) == 1:  # else another row needs the whole of it
                 report.state, pruned_by = "pruned", plan.row.search_id
-        store.record(self.db, run_id, self._driver, report, live.epochs, pruned_by)
+        live.seconds = max(live.seconds, report.seconds)
+        total = replace(report, seconds=live.seconds_before + live.seconds)
+        store.record(self.db, run_id, self._driver, total, live.epochs, pruned_by)
         live.epochs += len(report.epochs)
         if pruned_by:
             plan.pruned[run_id] = live.epochs
@@ -193,7 +210,7 @@ class Planner:
         # Some confirming runs are kept back, to fill the gaps that the last searches will leave.
         plan = self._neediest()
         if plan is None or len(self._confirming) > 2 * (slots - 1):
-            return self._confirming.popleft()
+            return (self._confirming or self._timing).popleft()
         if not plan.ready:
             point = plan.propose()
             if point is not None:
@@ -230,7 +247,7 @@ class Planner:
                 plan.outcomes[run.id] = Outcome("pruned")
             elif run.id in self._failed:
                 plan.outcomes[run.id] = Outcome("failed")
-            elif found and (found.state == "done" or result.state == "diverged"):
+            elif found and store.has_result(found, run):
                 plan.outcomes[run.id] = result
             else:
                 self._wanted.setdefault(run.id, []).append(link)
@@ -262,13 +279,13 @@ class Planner:
             return
         for plan in others if settled is reference else [settled]:
             if plan.winner is not None:
-                run = timing_run(
-                    *(p.row.confirm_runs(p.winner or {})[0] for p in (plan, reference))
-                )
+                ours, theirs = (p.row.confirm_runs(p.winner or {})[0] for p in (plan, reference))
+                run = timing_run(ours, theirs, plan.row.pins.device)
                 self._extend(plan, [plan.link("timing", plan.winner, run)])
 
     def _enqueue(self, link: Link, *, first: bool = False) -> None:
-        queue = self.plans[link.position].ready if link.phase == "search" else self._confirming
+        queues = {"confirm": self._confirming, "timing": self._timing}
+        queue = queues.get(link.phase, self.plans[link.position].ready)
         (queue.appendleft if first else queue.append)(link)
 
     def _settle(self, run_id: str, result: Outcome) -> None:

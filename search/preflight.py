@@ -38,20 +38,6 @@ def preflight(study: Study, *, download: bool = True) -> None:
                     raise row.blame(error) from None
 
 
-def needs_precision(study: Study) -> bool:
-    """Whether some run leaves its precision to `auto`."""
-    return not study.options.trainer and any(
-        "auto" in row.space.get("precision", [row.fixed.get("precision", "auto")])  # type: ignore[operator]
-        for row in study.rows
-    )
-
-
-def local_precision(study: Study) -> str:
-    from ..trainers.device import best_precision
-
-    return best_precision(cpu=study.options.gpus_per_run == 0)
-
-
 def _check_factories(study: Study) -> None:
     for key in ("sampler", "pruner"):
         if ":" in (spec := getattr(study.options, key) or ""):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..studies import space
+from ..studies.fairness import scored_images
 from ..studies.row import Row
 from ..studies.run import Run
 from ..studies.space import Point
@@ -104,7 +105,8 @@ class RowPlan:
             if points := finalists(self.row, self._standings(), self._finalists):
                 return self._search(points, range(self._seeds, self._seeds * (1 + self._rounds)))
         self.settled = True
-        self.winner = next((each.point for each in self._standings()), None) if self.points else {}
+        scored = (each.point for each in self._standings() if each.scores)
+        self.winner = next(scored, None) if self.points else {}
         if self.winner is None:
             return []
         return [
@@ -133,6 +135,7 @@ class RowPlan:
             "pruner": options.pruner,
             "search_runs": row.search_runs,
             "seeds": options.seeds,
+            "test_images": None if options.trainer else scored_images(row),
         }
 
     def _search(self, points: list[Point], replicates: range) -> list[Link]:

@@ -4,8 +4,9 @@ import logging
 import pickle
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,15 @@ import ray
 from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.progress_reporter import TrialProgressCallback
-from ray.tune.schedulers import FIFOScheduler
+from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
-from ..studies.run import Run
+from ..studies.run import Report, Run
 from . import cluster
+from .cards import Card
 from .job import MEMORY_ADVICE, Job
 from .planner import Planner
-from .resources import Share
+from .resources import Pool
 from .watchdog import Watchdog
 from .worker import News, Worker
 
@@ -42,6 +44,8 @@ class _Over(Exception):
 class _Assignment:
     run_id: str
     watchdog: Watchdog | None = None  # from the moment it has a worker
+    card: Card | None = None
+    has_epochs: bool = False
     seconds: float = 0.0
 
 
@@ -51,26 +55,25 @@ class Dispatcher:
     def __init__(
         self,
         planner: Planner,
-        share: Share,
+        pool: Pool,
         make_job: Callable[[Run, bool], Job],
-        tick: Callable[[int], bool],
+        tick: Callable[[], bool],
     ) -> None:
-        self._planner, self._share, self._make_job, self._tick = planner, share, make_job, tick
+        self._planner, self._pool, self._make_job, self._tick = planner, pool, make_job, tick
         self._assigned: dict[str, _Assignment] = {}  # by Tune's trial id
         self._standing_by: set[str] = set()
+        # A parked trial only holds a part of a card, so that Ray puts no run there.
+        self._parked: dict[Trial, object] = {}  # with the layout that it serves
         self._freed_at = -float("inf")
         self._checked_at = -float("inf")
-        self._slots = 0
         self._error: Exception | None = None
 
     def run(self, scratch: Path) -> None:
-        request = {"CPU": self._share.cpus, "GPU": self._share.gpus}
-        code, threads = self._planner.study.code, self._share.threads
-        worker = tune.with_parameters(Worker, code=code, threads=threads)
+        worker = tune.with_parameters(Worker, code=self._planner.study.code)
         logging.getLogger("ray").setLevel(logging.CRITICAL)
         with cluster.environment(_TUNE), warnings.catch_warnings(action="ignore"):
             tuner = tune.Tuner(
-                tune.with_resources(worker, tune.PlacementGroupFactory([request])),
+                tune.with_resources(worker, _request),
                 tune_config=tune.TuneConfig(
                     search_alg=_Searcher(self),
                     scheduler=_Scheduler(self),
@@ -93,27 +96,76 @@ class Dispatcher:
                     raise self._error or error from None
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if len(self._assigned) + len(self._standing_by) >= max(self._slots, 1):
+        share, slots = self._pool.share, min(self._pool.slots, self._pool.fit - len(self._parked))
+        if len(self._assigned) + len(self._standing_by) >= max(slots, 1):
             return None
-        if claimed := self._planner.next_run(max(self._slots, 1)):
+        if claimed := self._planner.next_run(max(slots, 1)):
             self._assigned[trial_id] = _Assignment(claimed[0].id)
-            return {"job": pickle.dumps(self._make_job(*claimed))}
+            if share.gpus and claimed[0].split == "timing":  # with no other run on the card
+                share = replace(share, gpus=1)
+            return {"job": pickle.dumps(self._make_job(*claimed)), "share": share}
         if self._should_stand_by():
             self._standing_by.add(trial_id)
-            return {"job": None}
+            return {"job": None, "share": share}
         if not (self._assigned or self._standing_by):
             raise _Over  # what is left waits for another driver, which may need our workers
         return None
 
-    def on_result(self, trial: Trial, news: News | None) -> bool:
-        """Say whether the trial is over."""
-        if news is None:
-            if self._planner.has_work or not self._should_stand_by():
+    def on_result(self, trial: Trial, result: dict[str, Any]) -> str:
+        """Say what Tune is to do with the trial."""
+        try:
+            if trial.trial_id in self._standing_by:
+                if self._planner.has_work or not self._should_stand_by():
+                    self._standing_by.remove(trial.trial_id)
+                    return TrialScheduler.STOP
+            elif "card" in result and trial.trial_id in self._assigned:
+                return self._place(trial, result["card"])
+            elif trial.trial_id in self._assigned:  # else its worker is being killed
+                return self._hear(trial, result["news"])
+        except Exception as error:  # Tune would turn it into text
+            self._error = error
+            raise
+        return TrialScheduler.CONTINUE
+
+    def unparked(self) -> list[Trial]:
+        """The parked trials that are to end. A card that must stay free is then parked on anew."""
+        outdated = [trial for trial, layout in self._parked.items() if layout != self._layout()]
+        for trial in outdated:
+            del self._parked[trial]
+        return outdated
+
+    def on_step_end(self, trials: list[Trial]) -> None:
+        now = time.monotonic()
+        if now - self._checked_at > 1:
+            self._checked_at = now
+            self._end_hung_runs(trials, now)
+        for trial in trials:
+            if trial.is_finished():
                 self._standing_by.discard(trial.trial_id)
-            return trial.trial_id not in self._standing_by
-        assignment = self._assigned.get(trial.trial_id)
-        if assignment is None:  # its worker is being killed
-            return False
+                if lost := self._assigned.pop(trial.trial_id, None):
+                    self._crashed(lost, _crash_text(trial))
+        # This is Tune's own list, which it scans at every step.
+        trials[:] = [trial for trial in trials if not trial.is_finished()]
+        if not self._tick():
+            raise _Over
+
+    def _layout(self) -> object:
+        return self._pool.share, self._pool.fit, self._pool.cards.resting
+
+    def _place(self, trial: Trial, card: Card) -> str:
+        """The worker has told its card, and starts the run at its next step."""
+        pool = self._pool
+        busy = Counter(each.card for each in self._assigned.values() if each.card)
+        has_spare = len(self._parked) < pool.fit - pool.slots
+        if card in pool.cards.resting or (has_spare and pool.is_crowded(card, busy)):
+            self._planner.report(self._assigned.pop(trial.trial_id).run_id, Report(state="queued"))
+            self._parked[trial] = self._layout()
+            return TrialScheduler.NOOP
+        self._assigned[trial.trial_id].card = card
+        return TrialScheduler.CONTINUE
+
+    def _hear(self, trial: Trial, news: News) -> str:
+        assignment = self._assigned[trial.trial_id]
         assignment.seconds = news.seconds
         self._watchdog(assignment).hear(
             time.monotonic(),
@@ -121,36 +173,34 @@ class Dispatcher:
             cpu_seconds=news.cpu_seconds,
             resumed=news.resumed,
         )
+        if news.epochs and assignment.card and not assignment.has_epochs:
+            assignment.has_epochs = True
+            self._pool.cards.vouch(assignment.run_id, assignment.card)
         if not (news.epochs or news.provenance or news.state != "running"):
-            return False
-        try:
-            is_over = self._planner.report(assignment.run_id, news)
-        except Exception as error:  # Tune would turn it into text
-            self._error = error
-            raise
-        if is_over:
-            del self._assigned[trial.trial_id]
-            self._freed_at = time.monotonic()
-        if news.state == "failed" and self._share.gpus:  # a CUDA error spoils the whole process
+            return TrialScheduler.CONTINUE
+        has_failed = news.state == "failed"
+        if has_failed and self._is_excused(assignment, news.error or ""):
+            news.state, news.error = "queued", None
+        if not self._planner.report(assignment.run_id, news):
+            return TrialScheduler.CONTINUE
+        del self._assigned[trial.trial_id]
+        self._freed_at = time.monotonic()
+        if has_failed and assignment.card:  # a CUDA error spoils the whole process
             _kill(trial)
-            return False
-        return is_over
+            return TrialScheduler.CONTINUE
+        return TrialScheduler.STOP
 
-    def on_step_end(self, trials: list[Trial]) -> None:
-        now = time.monotonic()
-        if now - self._checked_at > 1:
-            self._checked_at = now
-            self._slots = self._share.slots(cluster.nodes())
-            self._end_hung_runs(trials, now)
-        for trial in trials:
-            if trial.is_finished():
-                self._standing_by.discard(trial.trial_id)
-                if lost := self._assigned.pop(trial.trial_id, None):
-                    self._planner.crashed(lost.run_id, _crash_text(trial), lost.seconds)
-        # This is Tune's own list, which it scans at every step.
-        trials[:] = [trial for trial in trials if not trial.is_finished()]
-        if not self._tick(self._slots):
-            raise _Over
+    def _is_excused(self, assignment: _Assignment, error: str) -> bool:
+        card, pool = assignment.card, self._pool
+        if card is None or assignment.has_epochs:
+            return False
+        return pool.cards.excuse(assignment.run_id, card, error, pool.card_count)
+
+    def _crashed(self, assignment: _Assignment, error: str) -> None:
+        if self._is_excused(assignment, error):
+            self._planner.report(assignment.run_id, Report([], "queued", assignment.seconds))
+        else:
+            self._planner.crashed(assignment.run_id, error, assignment.seconds)
 
     def _should_stand_by(self) -> bool:
         is_recent = time.monotonic() - self._freed_at < _STAND_BY_SECONDS
@@ -170,7 +220,11 @@ class Dispatcher:
             if verdict := self._watchdog(assignment).verdict(now):
                 del self._assigned[trial.trial_id]
                 _kill(trial)
-                self._planner.crashed(assignment.run_id, verdict, assignment.seconds)
+                self._crashed(assignment, verdict)
+
+
+def _request(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+    return tune.PlacementGroupFactory([{"CPU": config["share"].cpus, "GPU": config["share"].gpus}])
 
 
 def _kill(trial: Trial) -> None:
@@ -209,7 +263,7 @@ class _Searcher(_Hook, Searcher):
 
 class _Scheduler(_Hook, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        return self.STOP if self.dispatcher.on_result(trial, result.get("news")) else self.CONTINUE
+        return self.dispatcher.on_result(trial, result)
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
         """Tune keeps every ended trial for a snapshot that is never taken."""
@@ -218,6 +272,8 @@ class _Scheduler(_Hook, FIFOScheduler):
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
         """The newest: an older one would take a freed worker and kill its own, still booting."""
+        for parked in self.dispatcher.unparked():  # this hook has the controller at every step
+            tune_controller.stop_trial(parked)
         newest_first = reversed(tune_controller.get_trials())
         return next((trial for trial in newest_first if trial.status == Trial.PENDING), None)
 

@@ -1,8 +1,41 @@
 """Telling a hung run from a slow one."""
 
+import time
+from contextlib import suppress
+
+import psutil
+
 from ..studies.progress import duration
 
 _IDLE = 0.05  # of one core; a waiting worker still answers the driver
+
+
+class Effort:
+    """The seconds for which a worker has had a core or, behind other jobs, has waited for one."""
+
+    def __init__(self) -> None:
+        self._me = psutil.Process()
+        self._rays_threads = {thread.id for thread in self._me.threads()}
+        self._waited, self._asked_at = 0.0, time.monotonic()
+
+    def seconds(self) -> float:
+        """With the processes that it started, such as data loaders, and less this very asking."""
+        used, tasks = -time.thread_time(), set()
+        for process in (self._me, *self._me.children(recursive=True)):
+            with suppress(psutil.Error):
+                used += sum(process.cpu_times()[:4])
+                tasks |= {thread.id for thread in process.threads()}
+        now = time.monotonic()
+        if any(map(_wants_a_core, tasks - self._rays_threads)):
+            self._waited += now - self._asked_at
+        self._asked_at = now
+        return used + self._waited
+
+
+def _wants_a_core(thread_id: int) -> bool:
+    with suppress(psutil.Error):  # only Linux shows a thread as a process
+        return psutil.Process(thread_id).status() == psutil.STATUS_RUNNING
+    return False
 
 
 class Watchdog:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import socket
 import sys
 import threading
 import time
@@ -11,12 +12,14 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import psutil
+import ray
 from ray import tune
 
 from ..studies.run import Report
 from ..trainers.usercode import UserCode
-from .job import REAL_HOME, Job, epochs, error_text, provenance
+from .cards import Card
+from .job import Job, epochs, error_text, provenance, settle_in
+from .watchdog import Effort
 
 ANSWER_SECONDS = 0.5
 
@@ -30,37 +33,43 @@ class News(Report):
 
 
 class Worker(tune.Trainable):
-    """Its config is a pickled Job, which Tune cannot take apart, or None to stand by."""
+    """Its config has a share, and a pickled Job, which Tune cannot take apart, or None to wait."""
 
-    def setup(self, config: dict[str, Any], code: UserCode, threads: int) -> None:  # type: ignore[override]
+    def setup(self, config: dict[str, Any], code: UserCode) -> None:  # type: ignore[override]
         self._code = code
         self._training: _Training | None = None
         # One thread for all runs: malloc gives each new thread a heap of its own, and keeps it.
         self._queue: SimpleQueue[_Training] = SimpleQueue()
+        self._effort = Effort()
         threading.Thread(target=self._work, daemon=True).start()
-        if REAL_HOME in os.environ:
-            os.environ["HOME"] = os.environ[REAL_HOME]
+        self._card, threads = _card(), config["share"].threads
+        settle_in(code, has_gpu=self._card is not None)
         os.environ["OMP_NUM_THREADS"] = str(threads)
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
-        with suppress(OSError):  # another machine may not have the study's folder
-            os.chdir(code.root)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()
         self._job, self._training = new_config["job"], None
+        self._untold_card = self._card
         return True
 
     def step(self) -> dict[str, Any]:
         if self._job is None:
             time.sleep(0.05)
             return {}
+        if card := self._untold_card:  # the driver may want the run on another
+            self._untold_card = None
+            return {"card": card}
         # Not before the first step: until then Tune may still move the trial to another worker.
         if self._training is None:
             self._training = _Training(pickle.loads(self._job), self._code)
             self._queue.put(self._training)
-        return {"news": self._training.news()}
+        news = self._training.news()
+        if news.state == "running":
+            news.cpu_seconds = self._effort.seconds()
+        return {"news": news}
 
     def cleanup(self) -> None:
         if self._training:
@@ -94,8 +103,7 @@ class _Training:
             )
             news, self._news = self._news, News()
         news.seconds = self._seconds or time.monotonic() - self._started
-        if news.state == "running":
-            news.cpu_seconds, news.resumed = _cpu_seconds(), self._resumed
+        news.resumed = self._resumed
         return news
 
     def abandon(self) -> None:
@@ -117,7 +125,7 @@ class _Training:
             self._changed.notify_all()
 
     def _train(self) -> str:
-        origin = provenance(self._job)
+        origin = provenance(self._job, self._code)
         with self._changed:
             self._news.provenance = origin
             self._started = time.monotonic()  # importing torch is no part of the run
@@ -135,11 +143,8 @@ class _Training:
         return "done" if has_score else "diverged"
 
 
-def _cpu_seconds() -> float:
-    """Of this worker and of those it started, such as data loaders, less this very asking."""
-    total = -time.thread_time()
-    me = psutil.Process()
-    for process in (me, *me.children(recursive=True)):
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
+def _card() -> Card | None:
+    if not (ids := ray.get_gpu_ids()):
+        return None
+    name = f"GPU {', '.join(map(str, ids))} on {socket.gethostname()}"
+    return Card(ray.get_runtime_context().get_node_id(), name)

@@ -8,6 +8,7 @@ from typing import Any
 from ..trainers.resolve import SWITCHES
 from . import space
 from .document import Entry
+from .fairness import check_same_images
 from .options import MAX_RUNS
 from .row import Row
 from .space import canonical, label
@@ -19,8 +20,11 @@ def checked(
     """The rows, each given with the keys its arm set, less the settings that do nothing."""
     if rows[0][0].options.trainer:
         kept = [row for row, _ in rows]
+        for row in kept:
+            row.common_settings()  # a dotted name may not fit its mapping
     else:
         kept = _without_idle_settings(rows, pinned)
+        check_same_images(kept)
     titles = set()
     for row in kept:
         if row.title in titles:

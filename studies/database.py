@@ -1,6 +1,8 @@
 """Opening SQLite or PostgreSQL, bringing its schema up to date, and riding out a restart."""
 
 import os
+import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -35,9 +37,12 @@ class Database:
             raise MissingDatabase(f"there is no database at {self.file}; name one with --db")
         waits = {"timeout": 60} if self.file else {"connect_timeout": 10}
         self._options: dict[str, Any] = {"connect_args": waits, "pool_pre_ping": not self.file}
-        self.engine = self._tuned(sa.create_engine(self.url, **self._options))
+        self.engine = sa.create_engine(self.url, **self._options)
         try:
-            self._check_schema(create)
+            if self.file and not create and not _is_writable(self.file) and not self._is_current():
+                self._read_a_copy(self.file)
+            else:
+                self._check_schema(create)
         except (sa.exc.DBAPIError, OSError) as error:
             raise InputError(f"cannot open the database {self}: {self._cause(error)}") from None
 
@@ -50,9 +55,7 @@ class Database:
         url = self.url.render_as_string(hide_password=False)
         # Optuna fills in the URL as a format string.
         url = url.replace("{", "{{").replace("}", "}}")
-        storage = RDBStorage(url, dict(self._options), skip_table_creation=not create)
-        self._tuned(storage.engine).dispose()
-        return storage
+        return RDBStorage(url, dict(self._options), skip_table_creation=not create)
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
@@ -74,14 +77,30 @@ class Database:
         text = " ".join(str(getattr(error, "orig", error)).split())
         if "disk is full" in text or "No space left" in text:
             return "its disk is full, so free some space"
-        if self.file and self.file.parent.is_dir() and not os.access(self.file.parent, os.W_OK):
-            return "its folder is read-only, so copy it or choose another place with --db"
+        if self.file and self.file.parent.is_dir() and not _is_writable(self.file):
+            return "it or its folder is read-only, so copy it or choose another place with --db"
+        if "database is locked" in text:
+            return "another program, such as an older bandsweep, keeps it locked, so end that"
         return text
 
-    def _tuned(self, engine: sa.Engine) -> sa.Engine:
-        if self.file:  # with a write-ahead log this cannot corrupt, and spares a sync per commit
-            sa.event.listen(engine, "connect", lambda c, _: c.execute("PRAGMA synchronous=NORMAL"))
-        return engine
+    def _is_current(self) -> bool:
+        try:
+            return self._version() == schema.VERSION
+        except sa.exc.OperationalError:  # a journal that cannot be played back in this folder
+            return False
+
+    def _read_a_copy(self, file: Path) -> None:
+        """A file that cannot be written cannot be migrated either."""
+        self._scratch = tempfile.TemporaryDirectory()
+        copy = Path(self._scratch.name) / "copy.db"
+        for suffix in ("", "-wal", "-journal"):
+            if Path(f"{file}{suffix}").exists():
+                shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")
+        self.url = parse_location(copy)
+        self.engine = sa.create_engine(self.url, **self._options)
+        self._check_schema(create=False)
+        self.engine.dispose()
+        sa.event.listen(self.engine, "connect", lambda c, _: c.execute("PRAGMA query_only=ON"))
 
     def _check_schema(self, create: bool) -> None:
         version = self._version()
@@ -121,8 +140,9 @@ class Database:
         from filelock import FileLock
 
         if self.file:
-            with FileLock(lock := f"{self.file}.lock"), self.engine.begin() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            with FileLock(lock := f"{self.url.database}.lock"), self.engine.begin() as connection:
+                # A write-ahead log keeps commits outside the file, and needs shared memory.
+                connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
                 yield connection
             Path(lock).unlink(missing_ok=True)  # whoever comes now finds nothing left to do
         else:
@@ -133,6 +153,10 @@ class Database:
 
 class MissingDatabase(InputError):
     """Nothing has been stored there yet."""
+
+
+def _is_writable(file: Path) -> bool:
+    return all(os.access(path, os.W_OK) for path in (file, file.parent) if path.exists())
 
 
 def parse_location(location: str | os.PathLike[str] | None) -> sa.URL:
@@ -154,7 +178,7 @@ def parse_location(location: str | os.PathLike[str] | None) -> sa.URL:
 def transaction(
     work: Callable[Concatenate[sa.Connection, P], T],
 ) -> Callable[Concatenate[Database, P], T]:
-    """Run `work` in one transaction, again after an outage. It must be safe to repeat."""
+    """Run `work` in one transaction, again after an outage or a lock. It must be safe to repeat."""
 
     @wraps(work)
     def attempt(db: Database, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -164,8 +188,9 @@ def transaction(
                 with db.engine.begin() as connection:
                     return work(connection, *args, **kwargs)
             except sa.exc.OperationalError as error:
-                full = getattr(error.orig, "sqlstate", None) == "53100"
-                if db.file or full or time.monotonic() > deadline:
+                is_full = getattr(error.orig, "sqlstate", None) == "53100"
+                may_pass = "database is locked" in str(error.orig) if db.file else not is_full
+                if not may_pass or time.monotonic() > deadline:
                     raise db.explain(error) from None
                 time.sleep(0.5)
 

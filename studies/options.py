@@ -15,7 +15,11 @@ MAX_RUNS = 200_000
 SAMPLERS = ("auto", "grid", "random", "qmc", "tpe", "gp")
 PRUNERS = ("median", "percentile", "halving")
 STRUCTURE = ("base", "across", "arms", "search")
-_LOWER_IS_BETTER = r"loss|err|mse|mae|nll|perplexity|ppl|entropy|cost|regret"
+_HIGHER_IS_BETTER = (
+    "acc|accuracy|top|f|auc|auroc|auprc|ap|map|iou|miou|dice|precision|recall|bleu|rouge|psnr|ssim"
+    "|ndcg|mrr|reward"
+)
+_QUALIFIERS = "val|valid|validation|dev|eval|test|mean|avg|macro|micro|weighted|balanced|roc|score"
 
 
 def _word(value: object) -> object:
@@ -93,16 +97,27 @@ def _unknown(key: str) -> str:
     return f"is not a study key{close}; accepted: {', '.join(KEYS)}"
 
 
+def _is_plainly_maximized(metric: str) -> bool:
+    """Every word must be known: `top1_error` and `accuracy_drop` are minimized."""
+    words = [
+        w for w in re.findall(r"[^\W\d_]+", metric.lower()) if not re.fullmatch(_QUALIFIERS, w)
+    ]
+    is_known = bool(words) and all(re.fullmatch(_HIGHER_IS_BETTER, word) for word in words)
+    return is_known and not re.match(r"[\d\s]*[-−]", metric)
+
+
 def _check_together(options: Options, entries: Mapping[str, Entry]) -> None:
     gpus = options.gpus_per_run or 0
-    unguided = "direction" not in entries and re.search(
-        _LOWER_IS_BETTER, options.metric or "", re.I
-    )
+    unguided = "direction" not in entries and not _is_plainly_maximized(options.metric or "")
     ours = options.trainer is None
     rules = [
         ("metric", ours, "needs a `trainer` of your own; ours is scored by accuracy or mAP"),
         ("direction", ours and options.direction == "minimize", "accuracy and mAP are maximized"),
-        ("metric", unguided, "add `direction: minimize` or `direction: maximize`"),
+        (
+            "metric",
+            unguided,
+            "say which way is better: add `direction: minimize` or `direction: maximize`",
+        ),
         ("keep_weights", options.keep_weights and not ours, "your own trainer saves its weights"),
         ("gpus_per_run", gpus > 1 and ours, "our trainer uses one GPU; accepted: 0 to 1"),
         ("gpus_per_run", gpus > 1 and gpus % 1, "above 1 it must be a whole number"),

@@ -17,6 +17,11 @@ from .space import Point, Space
 from .winner import Outcome, Standing, missing_metric, outcome, standings
 
 UNFINISHED = ("queued", "running")
+# No part of a run's id, so the study that trained it may have had other values.
+OUTSIDE_THE_ID = (
+    *("data_dir", "weights", "recipe"),
+    *("validation_fraction", "loader_workers", "checkpoint_seconds"),
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class RunRecord:
     state: str  # queued, running, done, pruned, diverged or failed
     score: float | None  # the last epoch's; only a run that is done has one
     epochs_done: int
-    seconds: float
+    seconds: float  # over all its attempts
     error: str | None
     provenance: dict[str, Any]  # device, host, versions, weights; empty until it starts
     started_at: float | None
@@ -53,7 +58,9 @@ class RowRecord:
     search_runs: int  # planned
     seeds: int  # planned
     settled: bool  # the search is over
-    winner: Point | None  # None until then, or if every search run failed; {} with no search
+    winner: Point | None  # None until then, or if no search run has a score; {} with no search
+    test_images: str | None = None  # their fingerprint; None if it is not known
+    overlap: int = 0  # test images that are training images too
     search: list[RunRecord] = field(default_factory=list)
     confirm: list[RunRecord] = field(default_factory=list)
     timing: list[RunRecord] = field(default_factory=list)  # at most one; its score is the TTM
@@ -61,6 +68,11 @@ class RowRecord:
     @property
     def runs(self) -> list[RunRecord]:
         return self.search + self.confirm
+
+    @property
+    def planned_seeds(self) -> int:
+        """None are trained if the search found nothing."""
+        return 0 if self.settled and self.winner is None else self.seeds
 
     def standings(self) -> list[Standing]:
         """The tried settings, best first, by the rule that chose the winner."""
@@ -82,6 +94,7 @@ class StudyRecord:
     slots: int  # runs at a time when it last ran
     source: dict[str, Any]  # text, label, folder, overrides, cwd
     rows: list[RowRecord]  # by `across` combination, then arm, then ablated value
+    notice: str | None = None  # what its last command met that stopped nothing
 
 
 def dashboard_name(study: str, row_title: str, *, searched: bool) -> str:
@@ -100,16 +113,18 @@ def load(db: Database, name: str) -> StudyRecord:
     studies, rows = schema.studies, schema.rows
     with db.snapshot() as connection:
         study = connection.execute(studies.select().where(studies.c.name == name)).first()
-        if study is None:
-            raise unknown_study(db, name)
         query = rows.select().where(rows.c.study == name).order_by(rows.c.position)
         records = [_row(row) for row in connection.execute(query)]
         dead = dead_drivers(connection)
         for run in connection.execute(_runs_of(name)):
             row = records[run.position]
             getattr(row, run.phase).append(_run(run, row, dead))
+    if study is None:
+        raise unknown_study(db, name)
     state = "interrupted" if study.state == "running" and study.driver in dead else study.state
-    return StudyRecord(name, state, study.error, study.slots or 1, study.source, records)
+    return StudyRecord(
+        name, state, study.error, study.slots or 1, study.source, records, study.notice
+    )
 
 
 def unknown_study(db: Database, name: str) -> InputError:
@@ -148,6 +163,14 @@ def _row(row: sa.Row[Any]) -> RowRecord:
     return RowRecord(**description, settled=row.settled, winner=row.winner)
 
 
+def _in_this_study(stored: dict[str, Any], own: dict[str, Any], row: RowRecord) -> dict[str, Any]:
+    if row.trainer:
+        return stored
+    if "data_dir" not in own:
+        stored.pop("data_dir", None)
+    return stored | {key: own[key] for key in OUTSIDE_THE_ID if key in own}
+
+
 def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
     metric = "ttm" if run.phase == "timing" else row.metric
     state, score = outcome(run.state, run.metrics, metric)
@@ -162,7 +185,7 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         id=run.id,
         phase=run.phase,
         point=run.point,
-        settings=run.settings,
+        settings=_in_this_study(run.settings, row.settings | run.point, row),
         seed=run.seed,
         state=state,
         score=score,

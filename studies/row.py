@@ -1,7 +1,7 @@
 """A row of a study, and the runs that it stands for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -11,8 +11,10 @@ from ..trainers.resolve import SWITCHES, identity, metric_name, resolve
 from ..trainers.usercode import UserCode
 from . import space
 from .document import Entry
+from .nesting import nested
 from .options import Options
-from .run import Run, digest
+from .pins import Pins
+from .run import Run, data_settings, digest
 from .space import Point, Space, label
 
 # Confirming seeds count from 0, and no study has enough of them to reach the search's.
@@ -31,7 +33,7 @@ class Row:
     entries: dict[str, Entry]  # where each setting was written; "" is the arm itself
     options: Options
     code: UserCode
-    precision: str = "auto"  # what `precision: auto` stands for
+    pins: Pins = field(default_factory=Pins)
 
     @property
     def title(self) -> str:
@@ -49,14 +51,15 @@ class Row:
         return {key: space.ends(each)[0] for key, each in self.space.items()}
 
     def settings(self, point: Point) -> dict[str, Any]:
-        if self.options.trainer:
-            return self.fixed | point
+        given = self.fixed | point
         try:
-            settings = resolve(self.fixed | point, self.code)
+            if self.options.trainer:
+                return given | nested(given)  # tables name a nested setting by its dotted name
+            settings = resolve(given, self.code)
         except SettingError as error:
             raise self.blame(error) from None
         if settings.get("precision") == "auto":
-            return settings | {"precision": self.precision}
+            return settings | {"precision": self.pins.precision}
         return settings
 
     def blame(self, error: SettingError) -> InputError:
@@ -113,12 +116,35 @@ class Row:
     @cached_property
     def search_id(self) -> str:
         """Searches with equal content share their trials. The budget only says how far to go."""
+        start, late = self.search_start, self._late_settings()
+        return self.pins.follow(digest([start, late]) if late else start)
+
+    @property
+    def search_start(self) -> str:
+        """A hash of the search as far as its first point shows it."""
         how = self.options.model_dump(
             include={"direction", "sampler", "search_seeds", "pruner", "prune_after"}
         )
         own = [self.code.digest(s) for s in (how["sampler"], how["pruner"] or "") if ":" in s]
         first = self.search_run(self.first_point, 0).id
         return digest([first, space.dump(self.space), self.metric, how, own])
+
+    def _late_settings(self) -> dict[str, Any]:
+        """The fixed settings that change nothing at the first point, but do elsewhere."""
+        if self.options.trainer or not self.space:
+            return {}
+        found = {}
+        for key in self.fixed.keys() - data_settings(self.fixed).keys():
+            rest = replace(self, fixed={k: v for k, v in self.fixed.items() if k != key})
+            if self._is_like(rest, [self.first_point]) and not self._is_like(rest, self.probes()):
+                found[key] = self.fixed[key]
+        return found
+
+    def _is_like(self, other: "Row", points: Iterable[Point]) -> bool:
+        try:
+            return all(self.search_run(p, 0).id == other.search_run(p, 0).id for p in points)
+        except InputError:
+            return False
 
     def search_run(self, point: Point, replicate: int) -> Run:
         return self.run(point, FIRST_SEARCH_SEED + replicate, "validation")
@@ -128,8 +154,11 @@ class Row:
 
     def run(self, point: Point, seed: int, split: str) -> Run:
         settings = self.settings(point)
+        content: dict[str, Any]
         if trainer := self.options.trainer:
-            content = {"trainer": [trainer, self.code.digest(trainer)], "settings": settings}
+            content = {"trainer": [trainer, self.code.digest(trainer)]}
+            content["settings"] = nested(settings)
         else:
             content = identity(settings, self.code, split)
-        return Run(digest([content, seed, split]), settings, content, seed, split, self.metric)
+        id = self.pins.follow(digest([content, seed, split]))
+        return Run(id, settings, content, seed, split, self.metric)

@@ -1,6 +1,7 @@
 """A run, identified by its content."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,14 +35,20 @@ class Report:
     provenance: dict[str, Any] | None = None
 
 
-def timing_run(run: Run, reference: Run) -> Run:
+def timing_run(run: Run, reference: Run, device: str) -> Run:
     return replace(
         run,
-        id=digest([run.content, reference.content, "timing", TIMING_VERSION]),
+        id=digest([run.content, reference.content, "timing", TIMING_VERSION, device]),
         split="timing",
         metric="ttm",
         reference=reference.settings,
     )
+
+
+def data_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that say which data set it is."""
+    keys = ("dataset", "data_dir", "years")
+    return {key: value for key, value in settings.items() if key.partition(".")[0] in keys}
 
 
 def digest(content: object) -> str:

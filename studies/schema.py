@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = "0001"
+VERSION = "0002"
 VERSION_TABLE = "bandsweep_version"
 
 metadata = sa.MetaData()
@@ -26,10 +26,12 @@ studies = sa.Table(
     sa.Column("source", sa.JSON, nullable=False),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("driver", sa.Text),
-    sa.Column("precision", sa.Text),  # what `auto` stood for when the study first ran
+    sa.Column("precision", sa.Text),  # what `auto` stands for
     sa.Column("slots", sa.Integer),
     sa.Column("error", sa.Text),
     sa.Column("submitted_at", sa.Double),  # null unless it last came through the queue
+    sa.Column("pins", sa.JSON(none_as_null=True)),  # the other fields of `pins.Pins`
+    sa.Column("notice", sa.Text),  # what its last command met that stopped nothing
 )
 
 rows = sa.Table(

@@ -72,12 +72,14 @@ def as_overrides(values: Mapping[str, Any]) -> list[str]:
 
 
 def parse_overrides(overrides: Iterable[str], cwd: Path) -> dict[str, Entry]:
-    entries = {}
+    entries: dict[str, Entry] = {}
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals or not key.strip():
             raise InputError(f"--set {override}: expected KEY=VALUE, such as epochs=10")
         place = f"--set {override}"
+        if (earlier := entries.get(key.strip())) and earlier.place != place:
+            raise InputError(f"{place}: {key.strip()} is also given by {earlier.place}; keep one")
         if text.lstrip()[:1] not in "[{\"'" and (" #" in text or ": " in text):
             text = _json(text)  # a path or a name, not a comment or a mapping
         entries[key.strip()] = parse(text, place, cwd, numbered=False)

@@ -61,8 +61,23 @@ def update_study(connection: sa.Connection, /, name: str, driver: str, **values:
 
 @transaction
 def study_state(connection: sa.Connection, name: str) -> sa.Row[Any] | None:
-    columns = studies.c["state", "driver", "precision"]
+    columns = studies.c["state", "driver", "precision", "pins"]
     return connection.execute(sa.select(*columns).where(studies.c.name == name)).first()
+
+
+@transaction
+def searches(connection: sa.Connection, name: str) -> dict[str, str]:
+    """The id of each row's search, by the row's title."""
+    found = connection.execute(rows.select().where(rows.c.study == name))
+    return {row.description["title"]: row.search for row in found}
+
+
+@transaction
+def has_results(connection: sa.Connection, name: str, precision: str) -> bool:
+    mine = sa.select(links.c.run).where(links.c.study == name, links.c.phase != "timing")
+    query = sa.exists().where(runs.c.id.in_(mine), runs.c.state.in_(["done", "diverged"]))
+    query = query.where(runs.c.settings["precision"].as_string() == precision)
+    return bool(connection.scalar(sa.select(query)))
 
 
 @transaction
@@ -126,7 +141,14 @@ def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
 def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.Row[Any]]:
     found = {}
     columns = runs.c[
-        "id", "state", "metrics", "epochs_done", "seconds", "started_at", "finished_at"
+        "id",
+        "state",
+        "metrics",
+        "epochs_done",
+        "seconds",
+        "provenance",
+        "started_at",
+        "finished_at",
     ]
     for batch in batches(ids):
         query = sa.select(*columns).where(runs.c.id.in_(batch))
@@ -136,7 +158,7 @@ def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.
 
 # Built once: with short runs, building these statements would cost more than executing them.
 _THIS, _MINE = runs.c.id == sa.bindparam("this"), runs.c.driver == sa.bindparam("me")
-_STATE = sa.select(runs.c.state, runs.c.metrics).where(_THIS)
+_STATE = sa.select(runs.c.state, runs.c.metrics, runs.c.seconds).where(_THIS)
 _CLAIM = runs.update().where(_THIS, _MINE | runs.c.driver.is_(None))
 _CLAIM = _CLAIM.where(runs.c.state == sa.bindparam("was"))
 _UPDATE_MINE = runs.update().where(_THIS, _MINE)
@@ -145,20 +167,23 @@ _CLEAR = _CLEAR.where(epochs.c.epoch > sa.bindparam("after"))
 _ADD_EPOCHS = epochs.insert()
 
 
+def has_result(stored: Any, run: Run) -> bool:
+    """A timing that was too noisy to give a figure has none, and is tried again."""
+    has_diverged = outcome(stored.state, stored.metrics, run.metric).state == "diverged"
+    return stored.state == "done" or (has_diverged and run.split != "timing")
+
+
 @transaction
-def claim(connection: sa.Connection, run: Run, driver: str) -> bool:
-    """Take a run to train it from its first epoch, unless it has a result or an owner."""
+def claim(connection: sa.Connection, run: Run, driver: str) -> float | None:
+    """Take a run that has no result and no owner, and return the seconds that it has had."""
     stored = connection.execute(_STATE, {"this": run.id}).one()
-    if (
-        stored.state == "done"
-        or outcome(stored.state, stored.metrics, run.metric).state == "diverged"
-    ):
-        return False
+    if has_result(stored, run):
+        return None
     fresh = dict.fromkeys(("metrics", "error", "provenance", "finished_at"))
     values = fresh | {"state": "running", "driver": driver, "started_at": time.time()}
-    values |= {"settings": run.settings, "epochs_done": 0, "seconds": 0}
+    values |= {"settings": run.settings, "epochs_done": 0}
     values |= {"this": run.id, "me": driver, "was": stored.state}
-    return bool(connection.execute(_CLAIM, values).rowcount)
+    return stored.seconds if connection.execute(_CLAIM, values).rowcount else None
 
 
 @transaction

@@ -11,6 +11,7 @@ from ..trainers.usercode import UserCode
 from .checks import checked
 from .document import Entry, parse
 from .options import KEYS, MAX_RUNS, Options, read_options
+from .pins import Pins
 from .row import Row
 from .source import Source, parse_overrides
 from .space import Point, canonical, grid
@@ -32,8 +33,8 @@ class Study:
     def name(self) -> str:
         return self.options.name
 
-    def with_precision(self, precision: str) -> "Study":
-        return replace(self, rows=[replace(row, precision=precision) for row in self.rows])
+    def pinned(self, pins: Pins) -> "Study":
+        return replace(self, rows=[replace(row, pins=pins) for row in self.rows])
 
 
 class _Given(NamedTuple):
@@ -135,7 +136,7 @@ class _Expander:
 
     def _read(self, role: str, entries: dict[str, Entry], *, in_arm: bool) -> _Layer:
         values = self.values
-        read = values.dimension if role == "search" else values.choices
+        read = values.searched if role == "search" else values.choices
         found = {}
         for key, entry in values.named(entries).items():
             if key in KEYS and key != "name" and (not values.free_form or key == "trainer"):

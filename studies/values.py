@@ -1,6 +1,6 @@
 """Checking the values of settings: one value, a list of them, or a range."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -26,6 +26,15 @@ class Values:
         with entry.blamed(key):
             return check_value(key, entry.value, entry.folder)
 
+    def searched(self, key: str, entry: Entry) -> Dimension:
+        if isinstance(entry.content, list) and (inner := next(_ranges(entry), None)):
+            raise inner.error(
+                key,
+                "a range inside a listed value is not searched. Search it under a dotted name of "
+                f"its own, such as {key}.size, and give each kind an arm",
+            )
+        return self.dimension(key, entry)
+
     def choices(self, key: str, entry: Entry) -> list[Any]:
         found = self.dimension(key, entry)
         if isinstance(found, Range):
@@ -43,7 +52,10 @@ class Values:
     def _range(self, key: str, entry: Entry) -> Dimension:
         parts = lowered(entry.content)
         if not {"low", "high"} <= parts.keys() <= {"low", "high", "step", "log"}:
-            raise entry.error(key, f"got the keys {', '.join(parts)}; a range is {_RANGE}")
+            hint = (
+                f". A setting inside a mapping is named as in {key}.NAME" if self.free_form else ""
+            )
+            raise entry.error(key, f"got the keys {', '.join(parts)}; a range is {_RANGE}{hint}")
         low, high = self.one(key, parts["low"]), self.one(key, parts["high"])
         step = parts["step"].value if "step" in parts else None
         log = parts["log"].text.lower() if "log" in parts else "false"
@@ -60,6 +72,7 @@ class Values:
             raise entry.error(key, "a log range needs a low above 0, and takes no step")
         if step is None:
             if isinstance(low, int) and isinstance(high, int):
+                self._check_whole(key, entry, low, high)
                 return Range(low, high, is_log, whole=True)
             return Range(float(low), float(high), is_log, whole=False)
         if not is_number(step) or not 0 < step <= 1.000001 * (high - low):
@@ -67,6 +80,30 @@ class Values:
         if (high - low) / step > MAX_RUNS:
             raise entry.error(key, f"the range has more than the limit of {MAX_RUNS:,} steps")
         return [self.one(key, replace(entry, content=each)) for each in _steps(low, high, step)]
+
+    def _check_whole(self, key: str, entry: Entry, low: int, high: int) -> None:
+        if not (self.free_form or "." in key):
+            # Both ends are accepted, so only a gap such as the even numbers can be left.
+            for value in range(low, min(high, low + 100)):
+                self.one(key, replace(entry, content=value))
+        elif high <= 2:  # we do not know its type, and such ends suit a rate or an exponent
+            raise entry.error(
+                key,
+                f"this range is ambiguous: write {{low: {low}.0, high: {high}.0}} for any number "
+                f"between, or {{low: {low}, high: {high}, step: 1}} for whole numbers",
+            )
+
+
+def _ranges(entry: Entry) -> Iterator[Entry]:
+    """The mappings within a value that are written like a range."""
+    if isinstance(entry.content, dict):
+        if {"low", "high"} <= {key.lower() for key in entry.content}:
+            yield entry
+        for inner in entry.content.values():
+            yield from _ranges(inner)
+    elif isinstance(entry.content, list):
+        for inner in entry.content:
+            yield from _ranges(inner)
 
 
 def lowered(entries: Mapping[str, Entry]) -> dict[str, Entry]:

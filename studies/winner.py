@@ -1,5 +1,6 @@
 """Ranking the settings of a search by their validation scores."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -44,6 +45,11 @@ class Standing:
     @property
     def mean(self) -> float | None:
         return fmean(self.scores) if self.scores else None
+
+    def ties(self, other: "Standing") -> bool:
+        """Whether only the order in which they were tried ranks the two."""
+        alike = (bool(self.diverged), len(self.scores)) == (bool(other.diverged), len(other.scores))
+        return alike and math.isclose(self.mean or 0, other.mean or 0, rel_tol=1e-12)
 
 
 def standings(results: Iterable[tuple[Point, Outcome]], direction: str) -> list[Standing]:

@@ -8,6 +8,7 @@ from bandsweep.search.mirror import Mirror
 from bandsweep.search.planner import Planner
 from bandsweep.studies import leases, records, store
 from bandsweep.studies.database import Database
+from bandsweep.studies.pins import Pins
 from bandsweep.studies.run import Report
 from bandsweep.studies.source import Source
 from bandsweep.studies.study import load
@@ -18,7 +19,7 @@ def study_of(text, folder=".", overrides=()):
     return load(Source(text, "study.yaml", folder, list(overrides), folder))
 
 
-def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirror=True):
+def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirror=True, device=""):
     """`objective(settings, seed, split)` gives each epoch's score, or raises.
 
     Returns the study's record. With `stop_after`, it is interrupted once so many runs are over.
@@ -28,7 +29,7 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
     driver = leases.new_driver()
     leases.renew(db, driver)
     store.take_study(db, study.name, study.source, driver)
-    planner = Planner(study.with_precision("float32"), db)
+    planner = Planner(study.pinned(Pins("float32", device)), db)
     planner.start(driver)
     live = deque()
     while not (planner.finished or planner.give_up or planner.trained == stop_after):

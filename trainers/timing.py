@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, count, islice
 from statistics import fmean
 
 import numpy as np
 import torch
 from PIL import Image
+from scipy import special
 
 from .cache import digest
 from .data import open_source
@@ -24,6 +25,7 @@ from .usercode import UserCode
 
 _WARM_UP = 2  # steps; the first ones build kernels and matrices
 _RATE = 1e-6  # small enough that no setting diverges while it is timed
+_TOLERANCE = 0.025  # of a TTM, at 95% confidence
 
 
 class _Noise(Part):
@@ -90,11 +92,14 @@ def _rounds(seconds: float, least: int) -> Iterator[int]:
 
 
 def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float:
-    """The training time multiplier: a step's time per image over that of `reference`."""
+    """The training time multiplier: a step's time per image over that of `reference`.
+
+    It is NaN if the machine is too restless to give it to within `_TOLERANCE`.
+    """
     learners = [_learner(each, code) for each in (settings, reference)]
     batches = [next(_batches(learner)) for learner in learners]
     on_cpu = device().type == "cpu"
-    # This thread's CPU time leaves out whatever else the machine runs. A GPU overlaps steps.
+    # One thread's CPU time leaves out whatever else the machine runs. A GPU overlaps steps.
     clock, steps = (time.thread_time, 1) if on_cpu else (time.perf_counter, 5)
 
     def per_image(side: int) -> float:
@@ -102,15 +107,40 @@ def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float
         seconds = _seconds(lambda: [learner.step(batch, _RATE) for _ in range(steps)], clock)
         return seconds / len(batch[0])
 
-    for side in (0, 1) * _WARM_UP:
-        per_image(side)
-    ratios = []
-    for number in _rounds(0.8, least=7):
-        times = {side: per_image(side) for side in (number % 2, 1 - number % 2)}
-        ratios.append(times[0] / times[1])
-    # Not the median: a layer's cost varies with the mask that it draws, and all masks count.
-    outliers = len(ratios) // 7
-    return fmean(sorted(ratios)[outliers:-outliers])
+    with _one_thread():
+        for side in (0, 1) * _WARM_UP:
+            per_image(side)
+        ratios, enough = [], time.perf_counter() + 0.8
+        for number in _rounds(15, least=40):
+            times = {side: per_image(side) for side in (number % 2, 1 - number % 2)}
+            ratios.append(times[0] / times[1])
+            if len(ratios) >= 7 and time.perf_counter() > enough:
+                mean, margin = _trimmed_mean(ratios)
+                if margin <= _TOLERANCE * mean:
+                    return mean
+    return math.nan
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """A thread spins while it waits for another, so its CPU time would show the machine's load."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _trimmed_mean(values: list[float]) -> tuple[float, float]:
+    """With the half-width of its 95% interval, by Tukey and McLaughlin's rule.
+
+    Not the median: a layer's cost varies with the mask that it draws, and all masks count.
+    """
+    outliers = len(values) // 7
+    kept = sorted(values)[outliers:-outliers]
+    error = np.clip(values, kept[0], kept[-1]).std(ddof=1) * math.sqrt(len(values)) / len(kept)
+    return fmean(kept), float(special.stdtrit(len(kept) - 1, 0.975) * error)
 
 
 def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:

@@ -70,6 +70,11 @@ class UserCode(MetaPathFinder):
             self._digests[spec] = hashlib.sha256(repr(parts).encode()).hexdigest()
         return self._digests[spec]
 
+    def libraries(self) -> frozenset[str]:
+        """The modules that the code hashed so far imports, and that are not the user's."""
+        foreign = {name for name, source in self._sources.items() if not source and "." not in name}
+        return frozenset(foreign - sys.stdlib_module_names)
+
     def load(self, spec: str) -> Callable[..., Any]:
         self.digest(spec)
         self._activate()

@@ -86,7 +86,8 @@ def test_first_opens_at_once_all_succeed(location):
 def test_of_many_drivers_one_gets_a_run(db):
     run = begin(db)[0].plans[0].links[0].run
     with ThreadPoolExecutor(8) as pool:
-        assert sum(pool.map(lambda driver: store.claim(db, run, driver), "abcdefgh")) == 1
+        claims = list(pool.map(lambda driver: store.claim(db, run, driver), "abcdefgh"))
+    assert claims.count(None) == 7
 
 
 def test_a_second_driver_of_a_study_is_told_so(db):
@@ -111,7 +112,7 @@ def test_claims_end_with_their_driver_here_and_expire_elsewhere(db, change, is_f
         connection.execute(schema.drivers.update().values(change))
     assert records.load(db, "s").state == ("interrupted" if is_freed else "running")
     leases.release_dead(db)
-    assert store.claim(db, run, "other") == is_freed
+    assert (store.claim(db, run, "other") is not None) == is_freed
     if is_freed:
         with pytest.raises(StoreError, match="lease"):
             store.record(db, run.id, driver, Report([{"accuracy": 1.0}], "done"), 0)

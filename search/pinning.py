@@ -1,0 +1,58 @@
+"""A study's pins: reading them back, and renewing them from what the workers have."""
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+
+from ..studies import leases, store
+from ..studies.database import Database
+from ..studies.pins import Pins
+from ..studies.run import digest
+from ..studies.study import Study
+from ..studies.versions import Versions, differing
+from .planner import Planner
+from .survey import Survey
+
+_CHOOSE_THE_DEVICE = ("CUDA_VISIBLE_DEVICES", "ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA")
+
+
+def stored_pins(study: Study, db: Database | None) -> Pins:
+    stored = db and store.study_state(db, study.name)
+    if not (db and stored):
+        return Pins()
+    pins = Pins(stored.precision or "auto", **stored.pins or {})
+    return pins if stored.pins else replace(pins, replaced=_begun_searches(study.pinned(pins), db))
+
+
+def place(study: Study, ray_address: str | None) -> str:
+    """Equal as long as the runs would get the same device."""
+    here = ray_address or [leases.machine(), *map(os.environ.get, _CHOOSE_THE_DEVICE)]
+    return digest([here, study.options.gpus_per_run == 0])
+
+
+def renewed(pins: Pins, found: Survey, study: Study, db: Database | None) -> Pins:
+    """`auto` stays as it is from the first finished run on, so that rows never mix precisions."""
+    is_settled = db and store.has_results(db, study.name, pins.precision)
+    precision = pins.precision if is_settled else found.precision
+    return replace(pins, precision=precision, device=found.device)
+
+
+def with_older_runs_replaced(pins: Pins, planner: Planner, versions: Versions) -> Pins:
+    """Under new ids, since another study's table may be made of the older runs."""
+    ids = {link.run.id for plan in planner.plans for link in plan.links if link.phase == "confirm"}
+    older = {
+        id: digest([id, versions])
+        for id, run in store.run_states(planner.db, ids).items()
+        if differing((run.provenance or {}).get("versions", {}), versions)
+    }
+    return replace(pins, replaced=pins.replaced | older)
+
+
+def _begun_searches(study: Study, db: Database) -> dict[str, str]:
+    """Schema 0001 knew a search by its first point. It goes on, unless unlike rows shared it."""
+    stored = store.searches(db, study.name)
+    heirs = defaultdict(set)
+    for row in study.rows:
+        if row.space and stored.get(row.title) == row.search_start:
+            heirs[row.search_start].add(row.search_id)
+    return {new: old for old, ids in heirs.items() if len(ids) == 1 for new in ids if new != old}

@@ -1,0 +1,72 @@
+"""Asking the workers what they have, before any run: their device and their libraries."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from ..studies.study import Study
+from ..trainers.errors import InputError
+from ..trainers.usercode import UserCode
+from .job import require_gpu, settle_in, versions
+from .resources import Pool
+
+_PATIENCE_SECONDS = 60  # for a second opinion, from cards that others may be using
+
+
+@dataclass(frozen=True)
+class Survey:
+    versions: dict[str, str]
+    precision: str = "auto"  # neither is known of a user's trainer
+    device: str = ""
+
+
+def survey(study: Study, pool: Pool) -> Survey:
+    """Of a worker that can be given a run. If no GPU is usable, that is the one error."""
+    import ray
+
+    def ask(gpus: float) -> Any:
+        remote: Any = ray.remote(_Surveyor)
+        actors.append(remote.options(num_cpus=0 if gpus else 0.01, num_gpus=gpus).remote())
+        return actors[-1].look.remote(study.code, study.options.trainer, gpus > 0)
+
+    actors: list[Any] = []
+    try:
+        found = first = ray.get(ask(min(pool.share.gpus, 1)))
+        if isinstance(first, str):  # each actor keeps its card, so the next one gets another
+            waiting = [ask(1) for _ in range(pool.card_count - 1)]
+            while waiting and isinstance(found, str):
+                ready, waiting = ray.wait(waiting, timeout=_PATIENCE_SECONDS)
+                if not ready:
+                    break
+                found = ray.get(ready[0])
+    except ray.exceptions.RayError as error:
+        raise InputError(f"a worker failed before its first run: {error}") from None
+    finally:
+        for actor in actors:
+            ray.kill(actor)
+    if not isinstance(found, Survey):
+        raise InputError(first)
+    return found
+
+
+def look(code: UserCode, trainer: str | None, has_gpu: bool) -> Survey:
+    """Of this process."""
+    if trainer:
+        code.load(trainer)
+        if has_gpu and "torch" in sys.modules:
+            require_gpu()
+        return Survey(versions(code))
+    from ..trainers.device import best_precision, device_name
+
+    if has_gpu:
+        require_gpu()
+    return Survey(versions(code), best_precision(cpu=not has_gpu), device_name(cpu=not has_gpu))
+
+
+class _Surveyor:
+    def look(self, code: UserCode, trainer: str | None, has_gpu: bool) -> Survey | str:
+        settle_in(code, has_gpu)
+        try:
+            return look(code, trainer, has_gpu)
+        except InputError as error:
+            return str(error)

@@ -1,0 +1,16 @@
+"""What a study's runs depend on, beside its file. It is stored with the study."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Pins:
+    precision: str = "auto"  # what `precision: auto` stands for
+    device: str = ""  # that its TTMs are measured on
+    place: str = ""  # the machine or cluster that was asked for these two
+    replaced: dict[str, str] = field(default_factory=dict)  # ids, and those that stand for them
+
+    def follow(self, id: str) -> str:
+        while id in self.replaced:
+            id = self.replaced[id]
+        return id
