@@ -12,7 +12,7 @@ from .average_precision import Detections, mean_average_precision
 from .data.boxes import TO_EDGES, BoxFeed
 from .data.feeds import ImageFeed
 from .data.source import Source, select, streams
-from .data.voc import CLASSES
+from .data.voc import Photographs
 from .device import device
 from .tables import Settings, detects
 
@@ -35,7 +35,7 @@ class Classification:
     def __init__(self, settings: Settings, source: Source, split: str) -> None:
         trained, scored = select(settings, source, split)
         self.feed = ImageFeed(settings, trained, scored, device(), streams(settings, source))
-        self.classes = len(source.classes)
+        self.classes = class_count(source)
 
     @staticmethod
     def loss(model: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
@@ -55,10 +55,9 @@ class Classification:
 
 
 class Detection:
-    classes = len(CLASSES)
-
     def __init__(self, settings: Settings, source: Source, split: str) -> None:
         self.feed = BoxFeed(settings, *select(settings, source, split), device())
+        self.classes = class_count(source)
 
     @staticmethod
     def loss(model: nn.Module, inputs: list[Tensor], targets: list[dict[str, Tensor]]) -> Tensor:
@@ -85,6 +84,12 @@ class Detection:
 
 def _tensors(part: Tensor | list[Tensor]) -> list[Tensor]:
     return [part] if isinstance(part, Tensor) else part
+
+
+def class_count(source: Source) -> int:
+    """Less a detector's background."""
+    train = source.train
+    return len(train.class_names if isinstance(train, Photographs) else source.classes)
 
 
 def open_task(settings: Settings, source: Source, split: str) -> Task:

@@ -93,6 +93,14 @@ def voc(tmp_path):
 
 
 @pytest.fixture
+def no_decoding(monkeypatch):
+    """Fail the test if a whole part of a data set is decoded."""
+    monkeypatch.setattr(
+        "bandsweep.trainers.data.decoding._visit", lambda *_: pytest.fail("a part was decoded")
+    )
+
+
+@pytest.fixture
 def server(tmp_path, monkeypatch):
     """A folder served on loopback, and a cache that no other test shares."""
     folder = tmp_path / "served"

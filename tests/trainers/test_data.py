@@ -120,12 +120,20 @@ def test_a_cut_file_is_named_before_any_run(settle, class_folders, tmp_path, rec
         ("folder", ["a/1.png", "b/notes.txt"], "b: expected the images of a class"),
         ("folder", ["test/a/1.png"], "expected a train folder beside test"),
         ("folder", ["train/a/1.png", "test/a/1.png"], "train: expected at least 2 classes"),
-        ("folder", ["train/a/1.png", "train/b/1.png", "train/b/2.png", "test/c/1.png"], "not 'c'"),
+        (
+            "folder",
+            ["train/a/1.png", "train/b/1.png", "train/b/2.png", "test/c/1.png"],
+            "label 'c'",
+        ),
+        (
+            "folder",
+            ["train/a/1.png", "train/b/1.png", "train/b/2.png", "test/a/1.png", "test/c/1.png"],
+            "not 'c'",
+        ),
         ("folder", ["training_set/a/1.png", "test_set/a/1.png"], "not training_set and test_set"),
         ("folder", ["train/a/1.png", "eval/a/1.png"], "named train and test, not train and eval"),
         ("folder", ["train/steam/1.png", "car/1.png"], "training split or a class like car"),
         ("parquet", ["train.parquet", "train (1).parquet"], "differ only in their numbers"),
-        ("parquet", ["train.parquet", "test.parquet", "test_hard.parquet"], "and test_hard"),
         ("imagenet", ["train/a/1.png"], "expected train and val"),
         ("parquet", ["other.parquet"], "expected train*.parquet"),
         ("parquet", ["train.parquet"], "train.parquet: expected a Parquet file"),
@@ -147,18 +155,6 @@ def test_a_class_may_be_named_like_a_split(settle, class_folders, tmp_path):
     assert open_source(*settle(**FOLDER)).classes == ["bullet_train", "green", "test_tube"]
 
 
-def test_a_test_set_that_is_the_training_set_is_refused(settle, class_folders, tmp_path):
-    for split in ("train", "test"):
-        class_folders(tmp_path / "data" / split)
-    (tmp_path / "deaf.py").write_text(
-        "import numpy\ndef load(split):\n"
-        "    return [(numpy.eye(8) * n / 8, n % 2) for n in range(8)]\n"
-    )
-    for given in (FOLDER, {"dataset": "deaf:load"}):
-        with pytest.raises(InputError, match=r"test.*these are the training images"):
-            prepare(*settle(**given))
-
-
 def test_parquet_shards_and_named_labels(settle, tmp_path):
     write_parquet(tmp_path / "data/data/train-00000-of-00002-9f.parquet", ["dog", "cat"], "y")
     write_parquet(tmp_path / "data/data/train-00001-of-00002-c0.parquet", ["cat", "emu", "dog"])
@@ -172,7 +168,14 @@ def test_parquet_shards_and_named_labels(settle, tmp_path):
 def test_an_unlabelled_test_split_is_refused(settle, tmp_path):
     write_parquet(tmp_path / "data/train.parquet", [0, 1] * 5)
     write_parquet(tmp_path / "data/test.parquet", [-1, -1])
-    with pytest.raises(InputError, match=r"test\.parquet, row 0: expected a class"):
+    with pytest.raises(InputError, match=r"test\.parquet: .*every label is -1.*hold out a fifth"):
+        prepare(*settle(**PARQUET))
+
+
+def test_a_variant_of_the_test_split_is_no_shard(settle, tmp_path):
+    for name in ("train", "test", "test_hard"):
+        write_parquet(tmp_path / f"data/{name}.parquet", [0, 1] * 5)
+    with pytest.raises(InputError, match="and test_hard"):
         prepare(*settle(**PARQUET))
 
 

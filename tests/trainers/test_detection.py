@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch import nn
 
 from bandsweep.trainers.average_precision import Detections, judge, mean_average_precision
@@ -25,6 +26,15 @@ def truth(boxes, labels=None, difficult=None):
 def found(boxes, labels=None, scores=None):
     labels, scores = labels or [1] * len(boxes), scores or [0.5] * len(boxes)
     return Detections(np.reshape(boxes, (-1, 4)), np.array(labels, int), np.array(scores))
+
+
+def annotation(name="person", box=(1, 9, 16, 40), size=(64, 48)):
+    corners = zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
+    return (
+        f"<annotation><size><width>{size[0]}</width><height>{size[1]}</height></size>"
+        f"<object><name>{name}</name><bndbox>{''.join(f'<{k}>{v}</{k}>' for k, v in corners)}"
+        "</bndbox></object></annotation>"
+    )
 
 
 def test_the_published_example(shared_data):
@@ -105,16 +115,49 @@ def test_a_detector_that_returns_its_training_targets_scores_100(settle, voc):
     ("name", "text", "said"),
     [
         ("Annotations/1.xml", "<annotation>", r"1\.xml: expected a VOC annotation"),
-        ("Annotations/7.xml", "<a><object><name>yeti</name></object></a>", "'yeti' is none of"),
+        ("Annotations/7.xml", annotation("yeti"), r"7\.xml: .*classes .*not 'yeti'"),
+        ("Annotations/7.xml", annotation(size=(128, 96)), r"7\.xml: .*64×48.*128×96"),
+        ("Annotations/1.xml", annotation(size=(48, 64)), r"1\.xml: .*64×48.*48×64"),
+        ("Annotations/1.xml", annotation(box=(5, 5, 90, 20)), r"1\.xml: .*outside"),
+        ("Annotations/1.xml", annotation(box=(-9, 5, 30, 20)), r"1\.xml: .*outside"),
+        ("Annotations/1.xml", annotation(box=(0.1, 0.2, 0.5, 1)), r"1\.xml: .*fractions"),
+        ("ImageSets/Main/test.txt", "6", "an object that is not difficult"),
         ("Annotations/1.xml", "<a><object><name>cat</name></object></a>", "corners of a cat"),
         ("ImageSets/Main/test.txt", "99", r"99\.jpg"),
         ("ImageSets/Main/test.txt", "5", "not both"),
     ],
 )
-def test_broken_files_are_named(settle, voc, tmp_path, name, text, said):
+def test_broken_files_are_named(settle, voc, tmp_path, no_decoding, name, text, said):
     (tmp_path / "VOCdevkit" / "VOC2007" / name).write_text(text)
     with pytest.raises(InputError, match=said):
         prepare(*settle(**voc))
+
+
+@pytest.mark.parametrize(("size", "box"), [((64, 48), (0, 0, 65, 48)), ((48, 64), (1, 1, 48, 64))])
+def test_boxes_may_be_drawn_with_or_without_the_exif_rotation(settle, voc, tmp_path, size, box):
+    year, exif = tmp_path / "VOCdevkit" / "VOC2007", Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (64, 48)).save(year / "JPEGImages/0.jpg", exif=exif)
+    (year / "Annotations/0.xml").write_text(annotation(box=box, size=size))
+    assert open_source(*settle(**voc)).train.image(0).size == size
+
+
+def test_an_export_trains_on_its_own_classes(settle, run, tmp_path):
+    for folder in ("JPEGImages", "Annotations", "ImageSets/Main"):
+        (tmp_path / folder).mkdir(parents=True)
+    for number, name in enumerate(["Weed", "crop", "person", "weed", "weed", "person"]):
+        Image.effect_noise((64, 48), 50).save(tmp_path / f"JPEGImages/plot {number}.PNG")
+        (tmp_path / f"Annotations/plot {number}.xml").write_text(annotation(name))
+    (tmp_path / "ImageSets/Main/train.txt").write_text("plot 0\nplot 1\nplot 2\nplot 3\n")
+    (tmp_path / "ImageSets/Main/val.txt").write_text("plot 4\nplot 5\n")
+    given = {"dataset": "voc", "data_dir": ".", "weights": "none", "width": 2, "image_size": 48}
+    settings, code = settle(**given)
+    prepare(settings, code)
+    task = open_task(settings, open_source(settings, code), "test")
+    ((_, objects),) = task.feed.scoring()
+    assert (task.classes, task.feed.count) == (3, 4)
+    assert [each.labels.tolist() for each in objects] == [[3], [2]]
+    assert math.isfinite(run(**given, split="test", epochs=1)[-1]["train_loss"])
 
 
 def test_a_missing_year_is_an_error(settle, voc):

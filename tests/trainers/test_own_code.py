@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from ruamel.yaml import YAML
 
 from bandsweep.trainers.data import open_source
@@ -68,6 +69,30 @@ def test_editing_the_data_makes_new_runs_and_moving_it_does_not(settle, tmp_path
     np.save(tmp_path / "data" / "x.npy", np.ones((4, 8, 8)))
     assert identity(*settle(dataset="arrays:load", **given)) != before
     assert identity(*settle(dataset="arrays:load", data_dir="copy")) == before
+
+
+@pytest.mark.parametrize("image", ["folder / f'{n}.png'", "Image.open(folder / f'{n}.png')"])
+def test_edits_outside_data_dir_make_new_runs(settle, tmp_path, image):
+    (tmp_path / "listed.py").write_text(
+        "import pathlib\nfrom PIL import Image\n"
+        "folder = pathlib.Path(__file__).parent\n"
+        "def load(split, data_dir):\n"
+        "    labels = (folder / 'labels.txt').read_text()\n"
+        f"    return [({image}, label) for n, label in enumerate(labels)]\n"
+    )
+    (tmp_path / "data").mkdir()
+    for number in range(4):
+        Image.new("L", (8, 8), number).save(tmp_path / f"{number}.png")
+
+    def fingerprint(labels):
+        (tmp_path / "labels.txt").write_text(labels)
+        return open_source(*settle(dataset="listed:load", data_dir="data")).train.fingerprint
+
+    before = fingerprint("abab")
+    assert fingerprint("abba") != before
+    assert fingerprint("abab") == before
+    Image.new("L", (8, 8), 99).save(tmp_path / "3.png")
+    assert fingerprint("abab") != before
 
 
 def test_every_kind_of_item(settle, tmp_path):

@@ -1,5 +1,6 @@
 """Decoding many images: into one array that a machine's workers share, or as a stream."""
 
+import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,10 +9,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from PIL.Image import Image
 
 from ..cache import digest, once
+from ..tables import Settings
 from .images import centre_crop
-from .source import Part
+from .source import Part, Source, select, streams
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,28 +40,38 @@ def ahead(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _visit(part: Part, work: Callable[[int], object], threads: int) -> None:
+def _visit(part: Part, keep: Callable[[int, Image], None] | None = None) -> np.ndarray:
+    """Decode every image, hand it to `keep`, and return the hashes of their pixels."""
+    hashes = np.empty(len(part), np.uint64)
+
     def chunk(start: int) -> None:
         for index in range(start, min(start + _CHUNK, len(part))):
-            work(index)
+            image = part.image(index)
+            total = hashlib.sha256(ascii(image.size).encode())
+            total.update(image.tobytes())
+            hashes[index] = int.from_bytes(total.digest()[:8])
+            if keep:
+                keep(index, image)
 
+    # Threads only contend for the GIL on tiny images.
+    threads = _THREADS if max(part.image(0).size) > 128 else 1
     deque(ahead(chunk, range(0, len(part), _CHUNK), threads), maxlen=0)
     if part.files:
         part.files.check_unchanged()
+    return hashes
 
 
 def decoded(part: Part, size: int) -> np.ndarray:
     """All images as N × size × size × 3 bytes, mapped from the cache."""
 
     def write(path: Path) -> None:
-        # Threads only contend for the GIL on tiny images.
-        threads = _THREADS if max(part.image(0).size) > 128 else 1
         pixels = np.empty((len(part), size, size, 3), np.uint8)
 
-        def decode(index: int) -> None:
-            pixels[index] = centre_crop(part.image(index), size)
+        def keep(index: int, image: Image) -> None:
+            pixels[index] = centre_crop(image, size)
 
-        _visit(part, decode, threads)
+        hashes = _visit(part, keep)
+        once(_hashes_name(part), hashes.tofile)
         with path.open("wb") as file:
             np.save(file, pixels)
 
@@ -66,11 +79,27 @@ def decoded(part: Part, size: int) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="c"))  # torch wants it writable; nothing writes
 
 
-def verify(part: Part) -> None:
-    """Decode every image once per machine, so that a broken one is found before any run."""
+def check_and_decode(settings: Settings, source: Source) -> None:
+    """Every fault of the layout or the labels comes before the long work of decoding."""
+    for split in ("validation", "test"):
+        select(settings, source, split)
 
-    def write(path: Path) -> None:
-        _visit(part, part.image, _THREADS)
+    def check(path: Path) -> None:
+        source.train.check()
+        source.test.check()
         path.touch()
 
-    once(f"verified/{part.fingerprint}", write)
+    key = digest(source.train.fingerprint, source.test.fingerprint, DECODING_VERSION)
+    once(f"checked/{key}", check)
+    if not streams(settings, source):
+        decoded(source.train, settings["image_size"])
+        decoded(source.test, settings["image_size"])
+
+
+def pixel_hashes(part: Part) -> np.ndarray:
+    """64 bits an image. Making them decodes every one, so a broken file is found before any run."""
+    return np.fromfile(once(_hashes_name(part), lambda path: _visit(part).tofile(path)), np.uint64)
+
+
+def _hashes_name(part: Part) -> str:
+    return f"pixel-hashes/{digest(part.fingerprint, DECODING_VERSION)}"

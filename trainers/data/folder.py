@@ -1,26 +1,28 @@
 """Images in one folder per class."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-
-from PIL.Image import Image
 
 from ..cache import Files, reading
 from ..errors import InputError
 from ..tables import Settings
-from .images import read_image
-from .source import Part, Source, hold_out
+from .depth import Original
+from .images import read_original
+from .labels import Unlabelled, first_labelled
+from .layout import TEST_NAMES, TRAIN_NAMES, loose_split_pair, names_no_class, split_pair
+from .source import Source, hold_out
+from .stored import Stored
 
-TRAIN_NAMES = ("train", "training")
-TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # the first one found serves
+_LAYOUT = "Lay it out as CLASS/IMAGE, or as train/CLASS/IMAGE and test/CLASS/IMAGE"
 
 # Some that Pillow cannot read are listed too: an error is better than a silently smaller class.
-_SUFFIXES = (
+SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".tga", ".avif", ".heic", ".heif", ".jxl"),
+    *(".apng", ".dib", ".j2k", ".jpf", ".jpx", ".mpo", ".pcx", ".pfm", ".qoi"),
 )
 
 
@@ -46,52 +48,69 @@ def _subfolders(folder: Path) -> dict[str, Path]:
     return {name: folder / entry.name for name, entry in entries(folder) if entry.is_dir()}
 
 
-class ClassFolders(Part):
-    def __init__(self, folder: Path) -> None:
-        self.name = str(folder)
+def _refuse_splits(folder: Path, pair: tuple[str, str] | None) -> None:
+    if pair:
+        raise InputError(
+            f"{folder}: {pair[0]} and {pair[1]} look like splits in a wrong layout. {_LAYOUT}"
+        )
+
+
+class ClassFolders(Stored):
+    def __init__(self, folder: Path, train: Stored | None = None) -> None:
+        self.name, self.train = str(folder), train
         self._named: list[tuple[str, Path]] = []
-        for label, path in _subfolders(folder).items():
-            found = [f for f in walk(path, f"{label}/") if f[0].lower().endswith(_SUFFIXES)]
+        classes = _subfolders(folder)
+        _refuse_splits(folder, split_pair(classes))
+        if not classes or any(map(names_no_class, classes)):
+            has = ", ".join(list(classes)[:5]) or "none"
+            raise Unlabelled(
+                f"{folder}: expected one folder of images per class, but it has {has}. {_LAYOUT}"
+            )
+        for label, path in classes.items():
+            found = [f for f in walk(path, f"{label}/") if f[0].lower().endswith(SUFFIXES)]
             if not found:
                 raise InputError(f"{path}: expected the images of a class, but it holds none")
             self._named += found
-        if not self._named:
-            raise InputError(f"{folder}: expected one folder of images per class, but it has none")
         self.files = Files(self._named)
 
     def __len__(self) -> int:
         return len(self._named)
 
-    def image(self, index: int) -> Image:
-        return read_image(self._named[index][1])
+    def original(self, index: int) -> Original:
+        return read_original(self._named[index][1])
+
+    def where(self, index: int) -> str:
+        return str(self._named[index][1])
 
     def read_labels(self) -> Sequence[str]:
         return [name.partition("/")[0] for name, _ in self._named]
+
+
+def _splits(train: Path, tests: list[Path], advice: str = "") -> Source:
+    part = ClassFolders(train)
+    splits = [partial(ClassFolders, test, part) for test in tests]
+    return Source(part, partial(first_labelled, part, splits, advice))
 
 
 def folder(settings: Settings) -> Source:
     root = Path(settings["data_dir"])
     found = {name.lower(): path for name, path in _subfolders(root).items()}
     train = next((found[name] for name in TRAIN_NAMES if name in found), None)
-    test = next((found[name] for name in TEST_NAMES if name in found), None)
-    if train and test:
-        return Source(ClassFolders(train), lambda: ClassFolders(test))
-    if test and _subfolders(test):  # with images straight inside, it is a class named "valid"
-        raise InputError(f"{root}: expected a train folder beside {test.name}")
+    tests = [found[name] for name in TEST_NAMES if name in found]
+    if train and tests:
+        return _splits(train, tests, f". To hold out a fifth instead, set data_dir to {train}")
+    if tests and _subfolders(tests[0]):  # with images straight inside, it is a class named "valid"
+        raise InputError(f"{root}: expected a train folder beside {tests[0].name}")
     # Classes are searched at any depth, so training_set and test_set would pass for two of them.
-    nested = [path.name for path in found.values() if _subfolders(path)]
-    trains, tests = (
-        [name for name in nested if re.search(f"(?<![a-z])({start})", name.lower())]
-        for start in ("train", "test|val|eval")
-    )
-    if trains and tests:
-        raise InputError(
-            f"{root}: expected splits named train and test, not {trains[0]} and {tests[0]}"
-        )
+    inner = {path: _subfolders(path) for path in found.values()}
+    if pair := loose_split_pair([path.name for path, held in inner.items() if held]):
+        raise InputError(f"{root}: expected splits named train and test, not {' and '.join(pair)}")
+    for path, held in inner.items():  # pooling them would score on other images than were meant
+        _refuse_splits(path, split_pair(held))
     if not (train and _subfolders(train)):
         return hold_out(ClassFolders(root))
     for other in found.values():
-        if other != train and any(name.lower().endswith(_SUFFIXES) for name, _ in walk(other)):
+        if other != train and any(name.lower().endswith(SUFFIXES) for name, _ in walk(other)):
             raise InputError(
                 f"{root}: cannot tell whether {train.name} is the training split or a class like "
                 f"{other.name}; rename the class, or point data_dir at the split"
@@ -103,4 +122,4 @@ def imagenet(settings: Settings) -> Source:
     root = Path(settings["data_dir"])
     if not {"train", "val"} <= set(_subfolders(root)):
         raise InputError(f"{root}: expected train and val, each with one folder per class")
-    return Source(ClassFolders(root / "train"), lambda: ClassFolders(root / "val"))
+    return _splits(root / "train", [root / "val"])

@@ -1,39 +1,81 @@
 """From image files as people have them to upright 8-bit RGB, and crops of that."""
 
 import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from ..cache import reading
+from .depth import FULL, UPPER_BYTES, Original, to_bytes
 
 BILINEAR = Image.Resampling.BILINEAR
 
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
-def read_image(file: Path | bytes, name: object = None, *, upright: bool = True) -> Image.Image:
+
+@contextmanager
+def _opened(file: Path | bytes, name: object = None) -> Iterator[Image.Image]:
     with (
         reading(name or file, "a whole image that Pillow can read"),
         Image.open(BytesIO(file) if isinstance(file, bytes) else file) as image,
     ):
-        return to_rgb(ImageOps.exif_transpose(image) if upright else image)
+        yield image
 
 
-def to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
-        top = 1 if image.mode == "F" else 65535
-        image = Image.fromarray(to_bytes(np.asarray(image), top))
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """Not by `exif_transpose`, which writes all tags back and fails on any odd one."""
+    with suppress(Exception):  # a viewer, too, shows an image with broken EXIF as it is stored
+        return _TURNS[image.getexif()[ExifTags.Base.Orientation]]
+    return None
+
+
+def read_sizes(path: Path) -> tuple[tuple[int, int], tuple[int, int]]:
+    """From the header: the width and height when upright, and as stored."""
+    with _opened(path) as image:
+        sideways = _turn(image) in [_TURNS[orientation] for orientation in (5, 6, 7, 8)]
+        return (image.height, image.width) if sideways else image.size, image.size
+
+
+def read_original(file: Path | bytes, name: object = None, *, upright: bool = True) -> Original:
+    with _opened(file, name) as image:
+        return as_original(image, upright=upright)
+
+
+def as_original(image: Image.Image, *, upright: bool) -> Original:
+    if re.search(";16[BLN]", str(getattr(image, "tile", ""))):  # loading forgets the file's depth
+        image.info[UPPER_BYTES] = True
+    image.load()
+    if upright and (turn := _turn(image)) is not None:
+        image = image.transpose(turn)
+    # Pillow's own conversion would clip these modes to white.
+    return np.asarray(image) if image.mode.startswith(("I", "F")) else image
+
+
+def read_image(file: Path | bytes, name: object = None, *, upright: bool = True) -> Image.Image:
+    with reading(name or file, "an image that can be made 8-bit RGB"):
+        return to_rgb(read_original(file, name, upright=upright), FULL)
+
+
+def to_rgb(image: Original, white: int | None) -> Image.Image:
+    if isinstance(image, np.ndarray):
+        image = Image.fromarray(to_bytes(image, white))
     if image.has_transparency_data:  # the colours under clear pixels are arbitrary
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
+        ground = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(ground, image.convert("RGBA"))
     return image.convert("RGB")
-
-
-def to_bytes(pixels: np.ndarray, top: int) -> np.ndarray:
-    if not (pixels.min() >= 0 and pixels.max() <= top):
-        raise ValueError(f"values must be from 0 to {top}, not {pixels.min()} to {pixels.max()}")
-    return np.asarray(np.rint(pixels.astype(np.float32) * (255 / top)), np.uint8)
 
 
 def centre_crop(image: Image.Image, size: int, share: float = 1.0) -> np.ndarray:

@@ -46,6 +46,13 @@ class Part(ABC):
         """A few images to judge their size by."""
         return (self.image(index) for index in range(0, len(self), len(self) // 7 + 1))
 
+    def where(self, index: int) -> str:
+        """An image's place, for errors."""
+        return f"{self.name}, item {index}"
+
+    def check(self) -> None:  # noqa: B027
+        """Refuse what can be seen to be unsound without decoding more than a sample."""
+
 
 class Subset(Part):
     def __init__(self, whole: Part, indices: Indices, role: str) -> None:
@@ -61,6 +68,12 @@ class Subset(Part):
     def read_labels(self) -> Sequence[Label]:
         labels = self.whole.read_labels()
         return [labels[index] for index in self.indices]
+
+    def where(self, index: int) -> str:
+        return self.whole.where(int(self.indices[index]))
+
+    def check(self) -> None:
+        self.whole.check()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -100,10 +113,14 @@ class Source:
         try:
             return np.array([numbers[label] for label in part.read_labels()], np.int64)
         except KeyError as error:
-            some = ", ".join(map(repr, self.classes[:10])) + ", ..." * (len(self.classes) > 10)
             raise InputError(
-                f"{part.name}: expected classes that have training images ({some}), not {error}"
+                f"{part.name}: expected classes that have training images "
+                f"({some(self.classes)}), not {error}"
             ) from None
+
+
+def some(labels: Sequence[Label]) -> str:
+    return ", ".join(map(repr, labels[:10])) + (", ..." if len(labels) > 10 else "")
 
 
 def stratified(labels: NDArray[np.generic], count: int, salt: int) -> tuple[Indices, Indices]:
