@@ -54,7 +54,8 @@ class _Driver:
     def run(self) -> int:
         trains = self.planner.trains or self.request.retrain_older
         has_moved = self.planner.times and self.pins.place != self.place
-        if trains or has_moved or not self.planner.finished:
+        is_unchecked = not (self.study.options.trainer or self.pins.place)  # as in schema 0001
+        if trains or has_moved or is_unchecked or not self.planner.finished:
             preflight(self.study, download=trains)
             with cluster.connected(self.request.ray_address) as scratch:
                 self.pool = Pool(self.study.options, self.request.parallel, cluster.nodes())

@@ -4,8 +4,6 @@ import inspect
 
 from ..studies.space import canonical
 from ..studies.study import Study
-from ..trainers.data import open_source
-from ..trainers.data.public import Published
 from ..trainers.errors import InputError, SettingError
 from ..trainers.prepare import prepare
 from ..trainers.resolve import SWITCHES
@@ -30,10 +28,7 @@ def preflight(study: Study, *, download: bool = True) -> None:
             if key not in seen:
                 seen.add(key)
                 try:
-                    if download or not isinstance(
-                        open_source(settings, study.code).train, Published
-                    ):
-                        prepare(settings, study.code)
+                    prepare(settings, study.code, download=download)
                 except SettingError as error:
                     raise row.blame(error) from None
 

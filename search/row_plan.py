@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..studies import space
-from ..studies.fairness import scored_images
+from ..studies.fairness import about_the_test_set
 from ..studies.row import Row
 from ..studies.run import Run
 from ..studies.space import Point
@@ -135,8 +135,7 @@ class RowPlan:
             "pruner": options.pruner,
             "search_runs": row.search_runs,
             "seeds": options.seeds,
-            "test_images": None if options.trainer else scored_images(row),
-        }
+        } | ({} if options.trainer else about_the_test_set(row))
 
     def _search(self, points: list[Point], replicates: range) -> list[Link]:
         return [

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..trainers.data import open_source
+from ..trainers.data.overlap import shared_images
 from ..trainers.errors import SettingError
 from .row import Row
 from .run import data_settings
@@ -22,7 +23,12 @@ def check_same_images(rows: Iterable[Row]) -> None:
             raise row.blame(error) from None
 
 
-def scored_images(row: Row) -> str:
+def about_the_test_set(row: Row) -> dict[str, Any]:
+    overlap = shared_images(row.settings(row.first_point), row.code)
+    return {"test_images": _test_images(row), "overlap": overlap}
+
+
+def _test_images(row: Row) -> str:
     """The fingerprint of its test set, which is the same all over its space."""
     return open_source(row.settings(row.first_point), row.code).test.fingerprint
 
@@ -48,7 +54,7 @@ def _check_search(row: Row) -> None:
 def _check_comparison(row: Row, reference: Row) -> None:
     ours, theirs = (each.fixed | each.first_point for each in (row, reference))
     differing = [key for key in data_settings(ours | theirs) if ours.get(key) != theirs.get(key)]
-    if differing and scored_images(row) != scored_images(reference):
+    if differing and _test_images(row) != _test_images(reference):
         raise SettingError(
             differing[0],
             f"gives other test images than {reference.title} has, so their scores cannot be "

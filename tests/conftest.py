@@ -69,3 +69,14 @@ def lab(tmp_path):
     lab = Lab(folder)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def cluster(lab):
+    from raycluster import RayCluster
+
+    cluster = RayCluster(lab.env | {"LAB_LOG": str(lab.folder / "log")})
+    lab.env |= cluster.env
+    yield cluster
+    lab.close()
+    cluster.close()

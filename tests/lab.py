@@ -32,6 +32,8 @@ def train(settings, *, seed, split):
     fault = None if (HERE / "mended").exists() else settings.get("fault")
     for epoch in range(1, settings.get("epochs", 2) + 1):
         time.sleep(settings.get("sleep", 0))
+        if os.environ.get("CUDA_VISIBLE_DEVICES") == settings.get("bad_card", "none"):
+            raise RuntimeError("this card is broken")
         if fault == "raise":
             raise ValueError(f"broken at seed {seed}")
         if fault == "memory":

@@ -19,7 +19,7 @@ def study_of(text, folder=".", overrides=()):
     return load(Source(text, "study.yaml", folder, list(overrides), folder))
 
 
-def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirror=True, device=""):
+def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirror=True, ttm=1.0):
     """`objective(settings, seed, split)` gives each epoch's score, or raises.
 
     Returns the study's record. With `stop_after`, it is interrupted once so many runs are over.
@@ -29,7 +29,7 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
     driver = leases.new_driver()
     leases.renew(db, driver)
     store.take_study(db, study.name, study.source, driver)
-    planner = Planner(study.pinned(Pins("float32", device)), db)
+    planner = Planner(study.pinned(Pins("float32")), db)
     planner.start(driver)
     live = deque()
     while not (planner.finished or planner.give_up or planner.trained == stop_after):
@@ -37,7 +37,7 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
             live.append(claimed)
         assert live or planner.finished
         if live:
-            _play(planner, *live.popleft(), objective)
+            _play(planner, *live.popleft(), objective, ttm)
     if planner.finished or planner.give_up:
         store.update_study(db, study.name, driver, state=planner.state, error=planner.give_up)
     planner.requeue_live()
@@ -47,11 +47,11 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
     return records.load(db, study.name)
 
 
-def _play(planner, run, prunable, objective):
+def _play(planner, run, prunable, objective, ttm):
     origin = {"host": "simulated", "device": "simulated", "versions": {}}
     report = Report(state="done", seconds=1.0, provenance=origin)
     try:
-        scores = [1.0] if run.split == "timing" else objective(run.settings, run.seed, run.split)
+        scores = [ttm] if run.split == "timing" else objective(run.settings, run.seed, run.split)
         for score in scores:
             report.epochs.append({run.metric: score if math.isfinite(score) else None})
             if not math.isfinite(score):

@@ -10,6 +10,7 @@ import numpy as np
 from .data import open_source
 from .data.decoding import check_and_decode
 from .data.overlap import shared_images
+from .data.public import Published
 from .errors import SettingError
 from .tables import Settings, detects
 from .usercode import UserCode, is_callable_name
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 _PASSES = 100  # a block that runs in one step of ten is missed once in 37,000 models
 
 
-def prepare(settings: Settings, code: UserCode) -> None:
+def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> None:
     """Download, unpack and decode the data, and try out the weights and the user's code."""
-    check_and_decode(settings, open_source(settings, code))
+    source = open_source(settings, code)
+    if download or not isinstance(source.train, Published):
+        check_and_decode(settings, source)
     shared_images(settings, code)  # this decodes a set that streams, and so finds a broken file
     own = [key for key in ("method", "model") if is_callable_name(settings[key])]
     if own or settings["weights"] != "none":

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from .average_precision import Detections, mean_average_precision
 from .data.boxes import TO_EDGES, BoxFeed
 from .data.feeds import ImageFeed
+from .data.public import Published
 from .data.source import Source, select, streams
 from .data.voc import Photographs
 from .device import device
@@ -89,6 +90,8 @@ def _tensors(part: Tensor | list[Tensor]) -> list[Tensor]:
 def class_count(source: Source) -> int:
     """Less a detector's background."""
     train = source.train
+    if isinstance(train, Published):  # known with no download
+        return train.class_count
     return len(train.class_names if isinstance(train, Photographs) else source.classes)
 
 

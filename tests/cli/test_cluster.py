@@ -16,21 +16,11 @@ import pandas as pd
 import pytest
 from lab import wait_until
 from postgres import PASSWORD, Postgres, find_binaries, free_port
-from raycluster import RayCluster
 from ruamel.yaml import YAML
 
 import bandsweep
 from bandsweep.studies import records
 from bandsweep.studies.database import Database
-
-
-@pytest.fixture
-def cluster(lab):
-    cluster = RayCluster(lab.env | {"LAB_LOG": str(lab.folder / "log")})
-    lab.env |= cluster.env
-    yield cluster
-    lab.close()
-    cluster.close()
 
 
 def workers(lab):
@@ -114,21 +104,11 @@ def test_resources_are_checked_and_nodes_that_join_are_used(lab, cluster):
     driver = lab.start(*command)
     wait_until(lab.log)
     (lab.folder / "quick.py").unlink()  # the new node gets the code from the driver
-    cluster.add(num_cpus=2, num_gpus=1)
+    cluster.add(num_cpus=2)
     wait_until(lambda: len({line["pid"] for line in lab.log()}) == 2)
     assert {line["threads"] for line in lab.log()} == {"2"}
     lab.run("stop", "study")
     assert "paused" in lab.finish(driver, 1).err
-
-
-def test_a_run_given_a_gpu_never_falls_back_to_the_cpu(lab, cluster):
-    import torch
-
-    if torch.cuda.is_available():
-        pytest.skip("this needs a GPU that is declared but absent")
-    cluster.add(num_cpus=1, num_gpus=1)
-    (lab.folder / "s.yaml").write_text("seeds: 1\narms: {a: {width: 4, epochs: 1}}")
-    assert "torch finds none" in lab.run("run", "s.yaml", "--ray", cluster.address, code=1).err
 
 
 def test_a_cluster_that_is_not_there_is_a_clear_error(lab):

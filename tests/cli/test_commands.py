@@ -42,6 +42,9 @@ def test_help_loads_nothing_heavy():
         (["run", "quickstart", "--db", "no/such/folder.db"], "cannot open the database"),
         (["train", "--set", "eta=0.1"], "eta: does nothing"),
         (["status"], "there is no database"),
+        (["run", "quickstart", "--db", "a.db", "--db=b.db"], "--db is given 2 times"),
+        (["plan", "quickstart", "--set", "p=0.1", "--set", "p=0.2"], "also given by --set p=0.1"),
+        (["table", "s", "results", "-o", "best.yaml"], "cannot be written as .yaml"),
         (["new", "no/such/folder.yaml"], "cannot write"),
     ],
 )

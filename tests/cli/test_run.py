@@ -173,7 +173,7 @@ def test_a_caller_s_own_ray_is_used_and_runs_get_its_gpus(lab):
         "from bandsweep.search import cluster\n"
         "from unittest.mock import patch\n"
         "init = ray.init\n"
-        "declared = patch('ray.init', lambda **k: init(**k, num_gpus=2, num_cpus=4))\n"
+        "declared = patch('ray.init', lambda **k: init(**k | dict(num_gpus=2, num_cpus=4)))\n"
         "with declared, cluster.connected(None):\n"
         "    assert bandsweep.run('study.yaml')['n'][0] == 12 and ray.is_initialized()\n"
     )

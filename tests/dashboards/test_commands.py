@@ -49,7 +49,7 @@ def test_bad_input_exits_2_and_loses_nothing(done, tmp_path):
         (["table", "typo", "results", "-o", file], "its studies: done"),
         (["table", "done", "hyperparameters", "-o", file], "has a search"),
         (["table", "done", "result"], "hyperparameters"),
-        (["table", "done", "results", "-o", db], "is the database"),
+        (["table", "done", "results", "-o", db, "--format", "csv"], "is the database"),
         (["table", "done", "results", "-o", file / "t.tex"], "cannot write"),
         (["report", "done", "-o", file / "out"], "cannot write"),
     ):

@@ -290,3 +290,23 @@ def test_a_run_that_diverged_in_one_metric_is_trained_for_another(location):
     )
     assert simulate(text + "f1", location, None).state == "done"
     assert simulate(text + "auc", location, lambda *_: [0.5]).rows[0].runs[0].score == 0.5
+
+
+def test_timings_come_last_and_a_blank_one_is_tried_again(db):
+    text = "seeds: 2\narms: {a: {}, b: {method: swd1d}, c: {search: {lr: [0.1, 0.2]}}}"
+    study = simulate(text, db, lambda *_: [1.0], slots=2, ttm=math.nan)
+    runs, timings = ([r for row in study.rows for r in getattr(row, k)] for k in ("runs", "timing"))
+    assert max(run.started_at for run in runs) < min(run.started_at for run in timings)
+    assert (study.state, [run.score for run in timings]) == ("done", [None, None])
+    assert simulate(text, db, None).rows[1].timing[0].score == 1
+
+
+def test_a_reused_run_shows_this_study_s_settings(db):
+    text = "seeds: 1\narms: {a: {dataset: cifar10, %s}}\nname: "
+    first = simulate(text % "data_dir: one, checkpoint_seconds: 5" + "s", db, lambda *_: [1.0])
+    second, third = (
+        simulate(text % given + "t", db, None).rows[0].confirm[0] for given in ("data_dir: two", "")
+    )
+    assert first.rows[0].confirm[0].id == second.id == third.id
+    assert (second.settings["data_dir"][-3:], second.settings["checkpoint_seconds"]) == ("two", 60)
+    assert "data_dir" not in third.settings

@@ -1,7 +1,10 @@
+import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -222,3 +225,46 @@ def test_reading_makes_no_database_and_spoils_no_file(tmp_path):
     with pytest.raises(InputError, match="not a database"):
         Database(tmp_path / "notes.txt", create=True)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_resumed_run_counts_the_seconds_of_every_attempt(db):
+    planner, driver = begin(db)
+    run, _ = planner.next_run()
+    planner.report(run.id, Report([{"accuracy": 1.0}], seconds=30))
+    planner.requeue_live()
+    leases.release(db, driver)
+    study = simulate(STUDY, db, objective)
+    assert {r.id: r.seconds for row in study.rows for r in row.runs}[run.id] == 31
+
+
+def test_the_file_alone_holds_every_commit_and_needs_no_shared_memory(tmp_path):
+    db = Database(tmp_path / "r.db", create=True)
+    study = simulate(STUDY, db, objective)
+    assert [path.name for path in tmp_path.iterdir()] == ["r.db"]  # while it is still open
+    (tmp_path / "copy.db").write_bytes(db.file.read_bytes())
+    assert records.load(Database(tmp_path / "copy.db"), "s") == study
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_database_in_a_read_only_folder_is_read_and_left_alone(tmp_path, absent, is_old):
+    file = tmp_path / "r.db"
+    if is_old:
+        with closing(sqlite3.connect(file)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+            connection.executescript((Path(__file__).parent / "stored/0001.sql").read_text())
+    else:
+        simulate(STUDY, file, objective)
+    before, command = file.read_bytes(), [sys.executable, "-P", "-m", "bandsweep.cli"]
+    if os.geteuid() == 0:  # to whom permissions would not apply
+        command[:0] = [shutil.which("setpriv") or absent("setpriv"), "--bounding-set=-dac_override"]
+
+    def bandsweep(*arguments):
+        return subprocess.run([*command, *arguments, "--db", file], capture_output=True, text=True)
+
+    tmp_path.chmod(0o555)
+    try:
+        assert "2.167" in bandsweep("table", "s", "results").stdout
+        assert "read-only" in bandsweep("delete", "s", "--yes").stderr
+    finally:
+        tmp_path.chmod(0o755)
+    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], before)
