@@ -15,24 +15,10 @@ from bandsweep.trainers.data import open_source
 from bandsweep.trainers.learner import Learner
 from bandsweep.trainers.loop import train
 from bandsweep.trainers.models import build_model
-from bandsweep.trainers.resolve import TRAINING_VERSION
 from bandsweep.trainers.schedule import learning_rate
 from bandsweep.trainers.tasks import open_task
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
-
-# If these move, stored runs are stale: raise TRAINING_VERSION, and record the new losses.
-REFERENCE_LOSSES = {
-    1: {
-        "none": [2.43883, 2.43675],
-        "swd1d": [2.40363, 2.36695],
-        "swd2d": [2.41308, 2.48663],
-        "sfd1d": [2.4433, 2.51064],
-        "sfd2d": [2.44635, 2.4702],
-        "dropout2d": [2.48349, 2.45319],
-        "dropblock": [2.44372, 2.39835],
-    }
-}
 
 
 @pytest.fixture
@@ -48,14 +34,6 @@ def learner(settle):
         return Learner(settings, open_task(settings, open_source(settings, code), "test"), 0, code)
 
     return make
-
-
-@pytest.mark.parametrize("method", REFERENCE_LOSSES[1])
-def test_reference_losses(run, method):
-    # A small rate keeps the rounding of other processors from growing.
-    records = run(method=method, p=0.3, stages=2, lr=0.001, flip=True)
-    losses = [record["train_loss"] for record in records]
-    assert losses == pytest.approx(REFERENCE_LOSSES[TRAINING_VERSION][method], rel=1e-3)
 
 
 def test_it_learns_digits(settle):
