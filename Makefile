@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: install quickstart test test-slow lint gpu-check up
+.PHONY: install quickstart test test-avx2 test-slow lint gpu-check up
 
 install: .venv/installed
 
@@ -15,6 +15,11 @@ quickstart: install
 
 test: install
 	$(BIN)/pytest -n 2 -m 'not slow'
+
+# A newer processor then takes the kernels of one with AVX2 alone, where `auto` is float32.
+test-avx2: install
+	ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 \
+	$(BIN)/pytest -n 2 -m 'not slow' tests/trainers tests/layers
 
 test-slow: install
 	$(BIN)/pytest -n 2 -m slow

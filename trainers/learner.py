@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from .device import best_precision, device, keep_freed_memory
 from .models import build_model
+from .narrow import guard_narrow_convolutions
 from .schedule import learning_rate
 from .tables import Settings, detects
 from .tasks import Batch, Task
@@ -49,6 +50,7 @@ class Learner:
         self.dtype: torch.dtype = getattr(torch, precision)
         if self.device.type == "cpu":
             keep_freed_memory()
+            guard_narrow_convolutions()
         # Tuning pays when shapes repeat, which a detector's do not.
         torch.backends.cudnn.benchmark = not detects(settings)
 

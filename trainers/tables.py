@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 Settings = Mapping[str, Any]
 
 SMALL_IMAGE = 64  # pixels; up to here, images get the CIFAR recipe, stem and placement
+NARROW = 16  # channels; with fewer, a strided 1×1 convolution needs the guard in `narrow`
 
 
 class Model(NamedTuple):
@@ -15,6 +16,7 @@ class Model(NamedTuple):
     pretrained: str | None = None  # torchvision's name for its ImageNet weights
     smallest_image: int = 1
     recipe: str | None = None
+    shortcut: int | None = None  # the channels into its first strided 1×1 convolution, in widths
 
 
 _RESNET = tuple((f"layer{n}",) for n in range(1, 5))
@@ -24,13 +26,15 @@ _VGG = tuple(tuple(f"features.{n}" for n in block) for block in _VGG_CONVOLUTION
 _LENET = Model((("block1",), ("block2",)), 2, 6, smallest_image=16, recipe="lenet")
 
 MODELS = {
-    "resnet18": Model(_RESNET, 4, 64, "ResNet18_Weights.IMAGENET1K_V1"),
-    "resnet34": Model(_RESNET, 4, 64, "ResNet34_Weights.IMAGENET1K_V1"),
-    "resnet50": Model(_RESNET, 4, 64, "ResNet50_Weights.IMAGENET1K_V1"),
+    "resnet18": Model(_RESNET, 4, 64, "ResNet18_Weights.IMAGENET1K_V1", shortcut=1),
+    "resnet34": Model(_RESNET, 4, 64, "ResNet34_Weights.IMAGENET1K_V1", shortcut=1),
+    "resnet50": Model(_RESNET, 4, 64, "ResNet50_Weights.IMAGENET1K_V1", shortcut=4),
     "vgg16": Model(_VGG, 4, 64, "VGG16_BN_Weights.IMAGENET1K_V1", smallest_image=32),
     "lenet": _LENET,
     "wavelenet": _LENET,
-    "faster_rcnn": Model(_BACKBONE, 3, 64, "ResNet50_Weights.IMAGENET1K_V1", smallest_image=32),
+    "faster_rcnn": Model(
+        _BACKBONE, 3, 64, "ResNet50_Weights.IMAGENET1K_V1", smallest_image=32, shortcut=4
+    ),
 }
 
 

@@ -80,6 +80,9 @@ BASES = {
     "vgg16, width 4, float32": "model: vgg16, width: 4, precision: float32",
     "lenet, float32": "model: lenet, precision: float32, method: swd2d",
     "wavelenet, float32": "model: wavelenet, precision: float32",
+}
+# Release 0.1.1 could train these with wrong gradients.
+NARROW = {
     "width 15, float32": "width: 15, precision: float32",
     "width 4, float32, compiled": "width: 4, precision: float32, channels_last: no, compile: yes",
     "resnet34, width 8, float32": "model: resnet34, width: 8, precision: float32",
@@ -88,7 +91,7 @@ BASES = {
     "own model, float32": f"{OWN_MODEL}, precision: float32",
     "own method, float32": f"{OWN_METHOD}, precision: float32",
 }
-STUDIES = {name: f"base: {{{base}}}" for name, base in BASES.items()} | {
+STUDIES = {name: f"base: {{{base}}}" for name, base in (BASES | NARROW).items()} | {
     "own trainer": "trainer: mine:train\nbase: {depth: 3, precision: float32}",
     "grid search": "base: {method: swd1d}\nsearch: {p: [0.1, 0.2], stages: [3, 4]}",
     "sampled search": "search: {lr: {low: 0.001, high: 0.3, log: true}}\nsampler: tpe",
@@ -118,6 +121,11 @@ def ids(project, name):
     return [run.id for run in runs] + ([row.search_id] if row.space else [])
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", [name for name in STUDIES if name not in NARROW])
 def test_ids_stay_as_released(project, name):
     assert ids(project, name) == IDS[name]
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_runs_that_may_have_had_wrong_gradients_are_trained_anew(project, name):
+    assert set(ids(project, name)).isdisjoint(IDS[name])
