@@ -1,49 +1,96 @@
 """Starting weights. All of the model but its head must come from them, or it is an error."""
 
+import re
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torchvision.models import get_weight
 
 from ..cache import once
 from ..errors import SettingError
 from ..tables import MODELS, Settings, detects
+from .weight_files import State, read_tensors
 
-State = dict[str, Tensor]
+# What DataParallel or torch.compile adds to names when it wraps only a part of a model.
+_INNER_WRAPPER = re.compile(r"\.(module|_orig_mod)(?=\.)")
 
 
 def load_weights(model: nn.Module, settings: Settings) -> None:
     weights = settings["weights"]
     path = _download(settings["model"]) if weights == "imagenet" else Path(weights)
-    state = _read(path)
-    if detects(settings) and not any(key.startswith("backbone.") for key in state):
+    tensors = read_tensors(path)
+    if detects(settings) and any("roi_heads." in key for key in tensors):
+        head = "roi_heads.box_predictor."
+    elif detects(settings):
         model, head = model.get_submodule("backbone.body"), "fc."
     elif settings["model"] == "vgg16":
         head = "classifier."
     else:  # the last part with parameters
         head = next(reversed(dict(model.named_parameters()))).rpartition(".")[0] + "."
 
-    wanted = {key: value.shape for key, value in model.state_dict().items()}
-    found = {key: value.shape for key, value in state.items()}
-    unfit = [
-        key
-        for key in wanted | found
-        if wanted.get(key) != found.get(key) and not key.endswith("num_batches_tracked")
-    ]
-    if wrong := [key for key in unfit if not key.startswith(head)]:
-        has, needs = (list(s[wrong[0]]) if wrong[0] in s else "absent" for s in (found, wanted))
+    wanted = model.state_dict()
+    states = _by_prefix(tensors, wanted)
+    wrong = {
+        prefix: [key for key in _unfit(state, wanted) if not key.startswith(head)]
+        for prefix, state in states.items()
+    }
+    best = min(states, key=lambda prefix: len(wrong[prefix]))
+    state = states[best]
+    if wrong[best]:
+        key = wrong[best][0]
+        has, needs = (list(s[key].shape) if key in s else "absent" for s in (state, wanted))
         raise SettingError(
             "weights",
-            f"{path} does not fit {settings['model']}: {wrong[0]} is {has} in the file and "
-            f"{needs} in the model ({len(wrong)} entries differ). Check model, width and stem",
+            f"{path} does not fit {settings['model']}: {best}{key} is {has} in the file and "
+            f"{needs} in the model ({len(wrong[best])} entries differ). "
+            "Check model, width and stem",
         )
-    if unfit:  # made for other classes
+    others = [prefix for prefix in states if prefix != best and not wrong[prefix]]
+    if rivals := [prefix for prefix in others if not _same(states[prefix], state)]:
+        raise SettingError(
+            "weights",
+            f"{path} holds several sets of weights that fit {settings['model']}, under "
+            f"{'* and '.join([best, *rivals])}*; save the one that you mean in a file of its own",
+        )
+    if _unfit(state, wanted):  # made for other classes
         state = {key: value for key, value in state.items() if not key.startswith(head)}
     model.load_state_dict(state, strict=False)
+
+
+def _by_prefix(tensors: State, wanted: State) -> dict[str, State]:
+    """What lies under each prefix, such as `state_dict.model.`, that one of our names follows."""
+
+    def ours(name: str) -> str:
+        return name if name in wanted else _INNER_WRAPPER.sub("", name)
+
+    prefixes = dict.fromkeys(
+        key[: start.end()]
+        for key in tensors
+        for start in re.finditer(r"^|\.", key)
+        if ours(key[start.end() :]) in wanted
+    )
+    return {
+        prefix: {
+            ours(key[len(prefix) :]): x for key, x in tensors.items() if key.startswith(prefix)
+        }
+        for prefix in prefixes or [""]
+    }
+
+
+def _unfit(state: State, wanted: State) -> list[str]:
+    has, needs = ({key: x.shape for key, x in each.items()} for each in (state, wanted))
+    return [
+        key
+        for key in needs | has
+        if needs.get(key) != has.get(key) and not key.endswith("num_batches_tracked")
+    ]
+
+
+def _same(first: State, second: State) -> bool:
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
 
 
 def _download(model: str) -> Path:
@@ -61,23 +108,3 @@ def _download(model: str) -> Path:
             ) from error
 
     return once(f"weights/{name}", write)
-
-
-def _read(path: Path) -> State:
-    expected = f"{path}: expected a state_dict saved by torch.save or as .safetensors"
-    try:
-        with path.open("rb") as file:  # not by name: Hugging Face's cache has no extensions
-            is_safetensors = file.read(9)[8:] == b"{"
-        if is_safetensors:
-            from safetensors.torch import load_file
-
-            return load_file(path)
-        state = torch.load(path, map_location="cpu", weights_only=True)  # runs no code
-    except Exception as error:
-        raise SettingError("weights", f"{expected} ({type(error).__name__})") from error
-    if isinstance(state, Mapping):
-        state = state.get("state_dict", state.get("model", state))
-    if not isinstance(state, Mapping) or not all(isinstance(v, Tensor) for v in state.values()):
-        raise SettingError("weights", expected)
-    # DataParallel adds this prefix.
-    return {key.removeprefix("module."): value for key, value in state.items()}
