@@ -1,19 +1,25 @@
 """A run's state at the end of an epoch, so that a killed run can go on."""
 
 import time
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from .cache import atomic, remove_partial
+from .normalisation import Statistics, record
 
 Record = dict[str, float]
 
 
-def save(contents: object, path: Path) -> None:
+def save(contents: object, path: Path, statistics: Statistics | None = None) -> None:
+    archive = BytesIO()  # torch's own writer hides why a write failed, such as a full disk
+    torch.save(contents, archive)
+    if statistics:
+        record(statistics, archive)
     with atomic(path) as partial:
-        torch.save(contents, partial)
+        partial.write_bytes(archive.getbuffer())
 
 
 class Checkpoint:

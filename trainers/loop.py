@@ -7,7 +7,9 @@ from pathlib import Path
 from .cache import digest
 from .checkpoints import Checkpoint, Record, save
 from .data import open_source
+from .data.feeds import ImageFeed
 from .learner import Learner
+from .normalisation import fixed_statistics
 from .resolve import identity, metric_name
 from .tables import Settings
 from .tasks import open_task
@@ -43,8 +45,7 @@ def train(
         records.append(scores | {"train_loss": loss})
         diverged, last = math.isnan(scores[metric]), epoch == settings["epochs"]
         if weights_file and last and not diverged:
-            state = learner.model.state_dict()
-            save({key: value.cpu().contiguous() for key, value in state.items()}, weights_file)
+            _keep_weights(learner, weights_file)
         if saver and (last or diverged):  # now, as a caller need not ask for more than it expects
             saver.remove()
         elif saver:
@@ -52,3 +53,10 @@ def train(
         yield dict(records[-1])
         if diverged:
             return
+
+
+def _keep_weights(learner: Learner, path: Path) -> None:
+    state = {key: value.cpu().contiguous() for key, value in learner.model.state_dict().items()}
+    feed = learner.task.feed
+    used = feed.statistics if isinstance(feed, ImageFeed) else fixed_statistics(learner.settings)
+    save(state, path, used)

@@ -7,6 +7,7 @@ from .cache import Files, remembered
 from .data import DATASETS, open_source
 from .data.source import Source, streams
 from .errors import InputError, SettingError
+from .normalisation import is_named_as_kept, recorded
 from .settings import NAMES, PLUGINS
 from .tables import METHODS, MODELS, NARROW, RECIPES, SMALL_IMAGE, Settings, arguments, detects
 from .usercode import UserCode, is_callable_name
@@ -54,6 +55,7 @@ def resolve(given: Settings, code: UserCode) -> dict[str, Any]:
     _method(run)
     _optimisation(run, recipe)
     _input(run, recipe, source)
+    _normalisation(run, code)
     ordered = {name: run.pop(name) for name in NAMES if name in run}
     return ordered | dict(sorted(run.items()))
 
@@ -202,10 +204,32 @@ def _input(run: _Run, recipe: Settings, source: Source) -> None:
     else:
         if run.take("crop", recipe["crop"]) == "pad":
             run.take("crop_padding", min(4, round(size / 8)))
-        photos = run["recipe"] == "imagenet" or run["weights"] != "none"
-        run.take("normalize", "imagenet" if photos else "data")
     if streams(run, source):
         run.take("loader_workers", 4)
+
+
+def _normalisation(run: _Run, code: UserCode) -> None:
+    file = None if run["weights"] in ("none", "imagenet") else Path(run["weights"])
+    if file and remembered(code, ("statistics", file), lambda: recorded(file)):
+        run.take("normalize", "weights")
+    elif run.given.get("normalize") == "weights":
+        raise SettingError(
+            "normalize",
+            "only a file from keep_weights records its normalisation, "
+            f"and weights is {run['weights']}; give data, imagenet or none",
+        )
+    elif file and is_named_as_kept(file):
+        if not run.take("normalize", None):
+            raise SettingError(
+                "weights",
+                f"{file} does not record its normalisation, so set normalize to that of the run "
+                f"{file.stem}: data, imagenet or none",
+            )
+    elif not detects(run):
+        photos = run["recipe"] == "imagenet" or run["weights"] != "none"
+        run.take("normalize", "imagenet" if photos else "data")
+    if detects(run) and run.get("normalize") == "data":
+        raise SettingError("normalize", "faster_rcnn takes imagenet, weights or none, not data")
 
 
 def identity(settings: Settings, code: UserCode, split: str | None = None) -> dict[str, Any]:

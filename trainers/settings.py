@@ -83,7 +83,7 @@ _READERS: dict[str, Reader] = {
     "crop": choice(["pad", "resized", "none"]),
     "crop_padding": whole(0, 1024),
     "flip": flag,
-    "normalize": choice(["data", "imagenet", "none"]),
+    "normalize": choice(["data", "imagenet", "weights", "none"]),
     "precision": choice(
         ["auto", "float32", "bfloat16", "float16"],
         {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"},

@@ -121,8 +121,7 @@ def in_training_mode(true, task, model, batches):
 
 
 def uncentred(true, feed):
-    mean, deviation = true(feed)
-    return 0 * mean, deviation
+    return true(feed)._replace(mean=[0.0] * 3)
 
 
 def with_own_statistics(true, feed, settings, *rest):

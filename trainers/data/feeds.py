@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..normalisation import Statistics, fixed_statistics
 from ..tables import Settings
 from .decoding import ahead, decoded
 from .images import centre_crop, random_crop
@@ -15,11 +16,6 @@ from .source import Indices, Selection
 
 Batch = tuple[Tensor, Tensor]
 Rows = TypeVar("Rows", Tensor, Indices)
-
-_FIXED_STATISTICS = {
-    "imagenet": ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
-    "none": ([0.0] * 3, [1.0] * 3),
-}
 
 
 def in_batches(rows: Rows, size: int) -> list[Rows]:
@@ -45,15 +41,15 @@ class ImageFeed:
             part: torch.from_numpy(decoded(part, self.size)).to(device)
             for part in ([] if streamed else {trained.part, scored.part})
         }
-        mean, deviation = self._statistics()
+        self.statistics = self._statistics()
+        mean, deviation = torch.tensor(self.statistics, dtype=torch.float32, device=device)
         # Repeated along a row of pixels, since a last dimension of 3 does not vectorise.
         self._scale = (1 / (255 * deviation)).repeat(self.size)
         self._shift = (-mean / deviation).repeat(self.size)
 
-    def _statistics(self) -> tuple[Tensor, Tensor]:
-        if fixed := _FIXED_STATISTICS.get(self.settings["normalize"]):
-            mean, deviation = torch.tensor(fixed, device=self.device)
-            return mean, deviation
+    def _statistics(self) -> Statistics:
+        if self.settings["normalize"] != "data":
+            return fixed_statistics(self.settings)
         indices = self.trained.indices
         count = min(len(indices), max(64, 2**20 // self.size**2))
         sample = np.random.RandomState(0).permutation(indices)[:count]
@@ -65,7 +61,7 @@ class ImageFeed:
         shares, levels = counts / counts.sum(1, keepdim=True), torch.arange(256).double() / 255
         mean = shares @ levels
         deviation = (shares @ levels**2 - mean**2).clamp(min=255**-2).sqrt()
-        return mean.float().to(self.device), deviation.float().to(self.device)
+        return Statistics(mean.float().tolist(), deviation.float().tolist())
 
     def _read(self, chosen: Selection, order: Indices, key: int | None = None) -> Iterator[Batch]:
         """B × H × W × 3 bytes and labels. `key` seeds resized crops, else they are central."""

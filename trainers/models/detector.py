@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.faster_rcnn import FasterRCNN, FastRCNNPredictor, TwoMLPHead
 
+from ..normalisation import fixed_statistics
 from ..tables import Settings
 from .resnet import resnet
 
@@ -33,10 +34,13 @@ def faster_rcnn(settings: Settings, classes: int) -> nn.Module:
     width = settings["width"]
     body = resnet({"model": "resnet50", "width": width, "stem": "imagenet"}, 1)
     stages = {f"layer{n + 1}": str(n) for n in range(4)}
+    mean, deviation = fixed_statistics(settings)
     model = _Detector(
         BackboneWithFPN(body, stages, [width * 4 * 2**n for n in range(4)], width * 4),
         min_size=settings["image_size"],
         max_size=settings["max_size"],
+        image_mean=mean,
+        image_std=deviation,
         box_head=TwoMLPHead(width * 4 * 7 * 7, width * 16),
         box_predictor=FastRCNNPredictor(width * 16, classes + 1),
     )
