@@ -144,8 +144,8 @@ def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
     shown = {"dataset": dataset, "model": model}
     rest = {key: value for key, value in first.across.items() if not shown.get(key)}
     heading = ", ".join(names.assignments(rest, first))
-    if not first.trainer:
-        dataset = names.DATASETS.get(dataset, dataset)
+    if dataset and not first.trainer:
+        dataset = names.dataset(first.settings)
     column = Column(dataset, names.metric(first), first.direction)
     model = names.MODELS[model][0] if model in names.MODELS else model
     return [Entry(study, row, number, column, heading, model) for row in rows]

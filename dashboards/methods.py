@@ -41,7 +41,7 @@ def _training(entries: list[Entry]) -> list[str]:
     else:
         used = [run.settings for entry in entries for run in entry.row.runs]
         models = (names.MODELS.get(each["model"], [each["model"]])[-1] for each in used)
-        data = (names.DATASETS.get(each["dataset"], each["dataset"]) for each in used)
+        data = map(names.dataset, used)
         said = [f"We compared {arms} with {names.listing(models)} on {names.listing(data)}."]
         # That says it all, unless the arms of a comparison differ in them.
         unsaid += ["model"] * all(entry.model for entry in entries)

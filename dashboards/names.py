@@ -28,6 +28,14 @@ MODELS = {  # short, long
 _METRICS = {"accuracy": "accuracy (%)", "map": "mAP (%)"}
 
 
+def dataset(settings: Mapping[str, Any]) -> str:
+    """Of our trainer's settings. Only a release of VOC has years."""
+    name = str(settings.get("dataset", ""))
+    return (
+        "VOC-format data" if name == "voc" and "years" not in settings else DATASETS.get(name, name)
+    )
+
+
 def metric(row: RowRecord) -> str:
     """Only our own trainer is known to score in percent."""
     return row.metric if row.trainer else _METRICS[row.metric]

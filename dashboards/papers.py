@@ -172,7 +172,8 @@ def _key(settings: Settings) -> tuple[str, ...]:
 
 def _matches(name: str, row: RowRecord, settings: Settings) -> list[Figure]:
     """A user's trainer may mean anything by `resnet18`, and may score on another scale."""
-    return [] if row.trainer else _read(name).get(_key(settings), [])
+    is_export = settings.get("dataset") == "voc" and "years" not in settings
+    return [] if row.trainer or is_export else _read(name).get(_key(settings), [])
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Any
 from .cache import Files, remembered
 from .data import DATASETS, open_source
 from .data.source import Source, streams
+from .data.voc import is_export
 from .errors import InputError, SettingError
 from .normalisation import is_named_as_kept, recorded
 from .settings import NAMES, PLUGINS
@@ -66,7 +67,8 @@ def _data(run: _Run, code: UserCode) -> Source:
     if run["dataset"] == "voc":
         if not detects(run):
             raise SettingError("model", f"voc is for faster_rcnn alone, not {run['model']}")
-        run.take("years", [2007, 2012])
+        if not is_export(Path(run.given.get("data_dir", ""))):
+            run.take("years", [2007, 2012])
     if run["dataset"] != "digits":
         run.take_given("data_dir")
     run.take_given("train_size")
@@ -250,7 +252,9 @@ def identity(settings: Settings, code: UserCode, split: str | None = None) -> di
     for owner in PLUGINS:
         if is_callable_name(settings[owner]):
             result[f"{owner}_source"] = code.digest(settings[owner])
-    if settings["precision"] == "float32" and _needs_narrow_guard(settings):
+    # In bfloat16, one thread meets the fault only on large maps.
+    is_large = settings["precision"] == "bfloat16" and settings["image_size"] > SMALL_IMAGE
+    if (settings["precision"] == "float32" or is_large) and _needs_narrow_guard(settings):
         result["narrow_guard"] = True  # a stored run from before it may have had wrong gradients
     return result | {"training_version": TRAINING_VERSION}
 

@@ -171,6 +171,7 @@ for seconds in (4, 4):
     assert worker.communicate("\n\n")[0] == "True\n"
 
 
+@pytest.mark.slow
 def test_a_ttm_is_measured_again_on_another_device_and_nothing_is_trained(lab):
     import torch
 

@@ -114,3 +114,13 @@ def test_nothing_is_chosen_if_every_search_run_diverged(tmp_path):
     assert tables.table([study], "hyperparameters")["x"].isna().all()
     for said in (text(study), text(study, kind="hyperparameters"), methods(study)):
         assert "Nothing was chosen, as no search run gave a score, for b." in said
+
+
+def test_data_in_voc_s_format_does_not_pass_for_pascal_voc():
+    def said(**years):
+        settings = {"dataset": "voc", "model": "faster_rcnn", "method": "none"} | years
+        study = invented.study(invented.row("a", LOW, settings=settings, ours=True, metric="map"))
+        return render([study], "results", "text", published=True)
+
+    for words in ("Pascal VOC", "Published (test)"):
+        assert words in said(years=[2007, 2012]) and words not in said()

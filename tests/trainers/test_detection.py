@@ -156,6 +156,7 @@ def test_an_export_trains_on_its_own_classes(settle, run, tmp_path):
     task = open_task(settings, open_source(settings, code), "test")
     ((_, objects),) = task.feed.scoring()
     assert (task.classes, task.feed.count) == (3, 4)
+    assert "years" not in settings  # by which tables know that it is not Pascal VOC
     assert [each.labels.tolist() for each in objects] == [[3], [2]]
     assert math.isfinite(run(**given, split="test", epochs=1)[-1]["train_loss"])
 

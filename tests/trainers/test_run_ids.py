@@ -8,6 +8,7 @@ import pytest
 from fixed_data import write_class_folders, write_voc
 
 from bandsweep.studies import source
+from bandsweep.studies.pins import Pins
 from bandsweep.studies.study import load
 
 STORED = Path(__file__).with_name("stored")
@@ -83,6 +84,7 @@ BASES = {
 }
 # Release 0.1.1 could train these with wrong gradients.
 NARROW = {
+    "width 8, large images": "width: 8, image_size: 96",
     "width 15, float32": "width: 15, precision: float32",
     "width 4, float32, compiled": "width: 4, precision: float32, channels_last: no, compile: yes",
     "resnet34, width 8, float32": "model: resnet34, width: 8, precision: float32",
@@ -116,7 +118,7 @@ def project(tmp_path_factory):
 def ids(project, name):
     """Of a search run, of a confirming run and, if there is one, of the search."""
     (project / "study.yaml").write_text(f"{STUDIES[name]}\narms: {{a: {{}}}}")
-    (row,) = load(source.read(project / "study.yaml")).with_precision("bfloat16").rows
+    (row,) = load(source.read(project / "study.yaml")).pinned(Pins("bfloat16")).rows
     runs = row.search_run(row.first_point, 0), row.confirm_runs(row.first_point)[1]
     return [run.id for run in runs] + ([row.search_id] if row.space else [])
 

@@ -144,9 +144,14 @@ class Photographs(Part):
             raise InputError(f"{self.name}: expected images with an object that is not difficult")
 
 
+def is_export(root: Path) -> bool:
+    """Someone's own data in VOC's format, rather than a release of VOC."""
+    return (root / "Annotations").is_dir() and not re.fullmatch(r"VOC\d{4}", root.name)
+
+
 def voc(settings: Settings) -> Source:
     root = Path(settings["data_dir"])
-    export = (root / "Annotations").is_dir() and not re.fullmatch(r"VOC\d{4}", root.name)
+    export = is_export(root)
 
     def year(number: int, use: str) -> Path:
         name = f"VOC{number}"
@@ -160,7 +165,7 @@ def voc(settings: Settings) -> Source:
         paths = [folder / f"{name}.txt" for name in names]
         return next(filter(Path.exists, paths), paths[0])
 
-    years = dict.fromkeys(year(number, "as `years` lists it") for number in settings["years"])
+    years = [year(number, "as `years` lists it") for number in settings.get("years", [2007])]
     lists = [listing(folder, "trainval", *["train"] if export else []) for folder in years]
     train = Photographs(lists)
 
