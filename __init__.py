@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 # Absolute, since pytest also imports this file on its own, as the root of the checkout.
 from bandsweep.trainers.errors import InputError, StoreError
+from bandsweep.trainers.logged import log
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["IncompleteStudy", "InputError", "StoreError", "run", "table"]
+    from bandsweep.trainers.exported import Exported
+
+__all__ = ["IncompleteStudy", "InputError", "StoreError", "load_model", "log", "run", "table"]
 
 _Path = str | os.PathLike[str]
 
@@ -64,3 +67,10 @@ def table(
     database = Database(db)
     names = [name] if isinstance(name, str) else name
     return tables.table([records.load(database, n) for n in names], kind, published=published)
+
+
+def load_model(folder: _Path, seed: int | None = None) -> "Exported":
+    """The model that `bandsweep export` wrote, with its preprocessing; by default of seed 0."""
+    from .trainers import exported
+
+    return exported.load_model(folder, seed)

@@ -9,7 +9,7 @@ import click
 
 from ..search.signals import terminations
 from ..trainers.errors import InputError, StoreError
-from . import output, running, service, writing
+from . import inspecting, output, running, service, writing
 
 
 class _Commands(click.Group):
@@ -52,7 +52,9 @@ class _Commands(click.Group):
         output.table,
         output.report,
         output.dashboard,
-        running.train,
+        inspecting.show,
+        inspecting.train,
+        inspecting.export,
         service.submit,
         service.serve,
         service.stop,

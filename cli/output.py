@@ -62,7 +62,7 @@ def table(
     elif output.resolve() == database.file:
         raise InputError(f"{output} is the database; choose another file for the table")
     else:
-        with _writing(output):
+        with writing(output):
             output.parent.mkdir(parents=True, exist_ok=True)
             output.write_text(text, encoding="utf-8")
     _exit_if_partial(studies, say=format == "csv" or output is not None)
@@ -87,7 +87,7 @@ def report(name: str, output: Path, published: bool, db: str | None) -> None:
 
     database = Database(db)
     study = load(database, name)
-    with _writing(output):
+    with writing(output):
         click.echo(write_report(database, study, output, published=published))
     _exit_if_partial([study], say=True)
 
@@ -130,7 +130,7 @@ def _format_of(output: Path | None) -> str:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -4,14 +4,16 @@ import os
 import textwrap
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
+from rich.text import Text
 
 from ..studies import records
 from ..studies.database import Database
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from ..studies.study import Study
 
 _MAX_ERRORS = 10
+_MAX_TRAINING = 16
 
 
 def run_with_progress(
@@ -43,14 +46,9 @@ def _live_progress(db: Database, name: str) -> Iterator[Callable[[], None]]:
     """A bar on a terminal; elsewhere a line now and then."""
     console = Console(stderr=True, markup=False, highlight=False)
     text = TextColumn("{task.description}", markup=False)
-    bar = Bar(
-        *(BarColumn(20), TimeElapsedColumn(), text),
-        console=console,
-        transient=True,
-        refresh_per_second=2,
-        disable=not console.is_terminal,
-    )
+    bar = Bar(BarColumn(20), TimeElapsedColumn(), text, console=console)
     task = bar.add_task("starting", total=None)
+    live = Live(bar, console=console, transient=True, refresh_per_second=2)
     due = first = time.monotonic()
 
     def refresh() -> None:
@@ -58,15 +56,38 @@ def _live_progress(db: Database, name: str) -> Iterator[Callable[[], None]]:
         if (start := time.monotonic()) < due:
             return
         with suppress(sa.exc.OperationalError):  # the driver waits out an outage
-            now = progress(records.load(db, name))
+            study = records.load(db, name)
+            now, lines = progress(study), training_lines(study)
             bar.update(task, description=_counts(now), completed=now.finished, total=now.total)
+            live.update(
+                Group(bar, *(Text(line, no_wrap=True, overflow="ellipsis") for line in lines))
+            )
             if not console.is_terminal:
-                console.print(f"{name}: {_counts(now)}", soft_wrap=True)
+                console.print("\n".join([f"{name}: {_counts(now)}", *lines]), soft_wrap=True)
         pause = 0 if console.is_terminal else min(5 + (start - first) / 5, 600)
         due = start + max(pause, 50 * (time.monotonic() - start))  # a large study reads slowly
 
-    with bar:
+    with live if console.is_terminal else nullcontext():
         yield refresh
+
+
+def training_lines(study: StudyRecord) -> list[str]:
+    """What is training now. The settings come last, where a narrow terminal cuts a line."""
+    running = {r.id: (row, r) for row in study.rows for r in row.runs if r.state == "running"}
+    lines = []
+    for row, run in list(running.values())[:_MAX_TRAINING]:
+        total = run.settings.get("epochs")
+        is_counted = type(total) is int and run.epochs_done < total
+        waited = max(time.time() - (run.epoch_started_at or time.time()), 0)
+        parts = [f"epoch {run.epochs_done + 1}{f'/{total}' * is_counted} for {duration(waited)}"]
+        if run.latest is not None:
+            split = "validation" if run.phase == "search" else "test"
+            parts.append(f"{split} {row.metric} {run.latest:.4g}")
+        parts += [f"seed {run.seed}"] * (run.phase == "confirm")
+        parts += [f"{key}={label(value)}" for key, value in run.point.items()]
+        lines.append(f"  {run.id[:9]} {row.title}: {', '.join(parts)}")
+    more = len(running) - len(lines)
+    return lines + [f"  and {more} more"] * bool(more)
 
 
 def summary(study: StudyRecord) -> str:
@@ -104,6 +125,8 @@ def problems(study: StudyRecord) -> list[str]:
         which = ", ".join([titles[run.id], run.phase, *values, f"seed {run.seed}"])
         head = "1 run failed" if len(runs) == 1 else f"{len(runs)} runs failed like this one"
         found.append(f"{head} ({run.id}: {which}):\n{textwrap.indent(run.error or '', '    ')}")
+    if groups:
+        found.append("`bandsweep show RUN` has a run's output, and `train --run RUN` repeats it.")
     if len(groups) > _MAX_ERRORS:
         found.append(f"{len(groups) - _MAX_ERRORS} more kinds of error are on the dashboard.")
     return found
@@ -113,14 +136,7 @@ def weights_note(study: StudyRecord) -> str:
     runs = {run.id: run for row in study.rows for run in row.confirm if run.state == "done"}
     kept = [run.provenance for run in runs.values() if "weights" in run.provenance]
     places = sorted({f"{Path(each['weights']).parent} on {each['host']}" for each in kept})
-    note = (
-        f"The weights of {len(kept)} runs are in {', '.join(places)}, as <run_id>.pt."
-        if kept
-        else ""
-    )
-    if missing := len(runs) - len(kept):
-        note += f" {missing} runs were trained before keep_weights was set, and have none."
-    return note.strip()
+    return f"The weights of {len(kept)} runs are in {', '.join(places) or 'no folder yet'}."
 
 
 def _counts(now: Progress) -> str:

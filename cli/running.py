@@ -87,7 +87,7 @@ def status(name: str | None, db: str | None) -> None:
     """Show progress, time left and failed runs, of one study or of all."""
     from ..studies import records
     from ..studies.database import Database
-    from .progress import problems, row_lines, summary
+    from .progress import problems, row_lines, summary, training_lines
 
     database = Database(db)
     studies = [
@@ -97,38 +97,5 @@ def status(name: str | None, db: str | None) -> None:
         click.echo(f"There are no studies in {database}.")
     for study in studies:
         click.echo(summary(study))
-        for line in (row_lines(study) if name else []) + problems(study):
+        for line in (row_lines(study) if name else []) + training_lines(study) + problems(study):
             click.echo(line)
-
-
-@click.command()
-@set_option
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
-@click.option(
-    "--split",
-    type=click.Choice(["test", "validation"]),
-    default="test",
-    show_default=True,
-    help="Score as a confirming run does, or as a search run does.",
-)
-def train(overrides: tuple[str, ...], seed: int, split: str) -> None:
-    """Train one run here, with no Ray and no database. The last line is its score."""
-    from ..search.job import error_text
-    from ..search.single import single_run
-    from ..trainers.errors import InputError
-
-    metric, epochs = single_run(overrides, seed, split)
-    try:
-        for epoch, metrics in enumerate(epochs, 1):
-            numbers = (
-                f"{k} {'nan' if v is None else format(v, '.4g')}" for k, v in metrics.items()
-            )
-            click.echo(f"epoch {epoch}: {', '.join(numbers)}", err=True)
-    except InputError:
-        raise
-    except Exception as error:
-        click.echo(error_text(error), err=True)
-        sys.exit(1)
-    score = metrics[metric]
-    click.echo(f"{split} {metric}:" if score is not None else "The run diverged.", err=True)
-    click.echo("nan" if score is None else score)

@@ -28,6 +28,8 @@ def plan(
     click.echo(rows_text(estimate))
     stored, missing = estimate.stored, estimate.missing
     click.echo(f"\nRuns: {stored + missing} needed, {stored} stored, {missing} to train")
+    for reason, count in estimate.reasons.most_common(10) if missing else ():
+        click.echo(f"  {count} stored run{'s' * (count != 1)} cannot be reused: {reason}")
     if missing and not no_timing:
         click.echo("Checking the data and timing a few steps…", err=True)
         seconds, slots = estimate.seconds(parallel)

@@ -86,7 +86,8 @@ def _searches(entries: list[Entry]) -> list[str]:
     searching = [entry for entry in entries if scores.spent(entry)]
     if not searching:
         return []
-    said = ["Settings were chosen by their score on validation data."]
+    # What data a user's program scores on, only the user can say.
+    said = ["Settings were chosen by the score that this program reported for validation."]
     if not entries[0].row.trainer:
         parts = (run.settings["validation_fraction"] for e in searching for run in e.row.search)
         share = names.listing(f"{100 * part:g}%" for part in parts)
@@ -123,10 +124,12 @@ def _confirmation(entries: list[Entry]) -> list[str]:
         data = " on all of its train_size images"
     fresh = " that no search used" * any(entry.row.search for entry in entries)
     metrics = names.listing(entry.column.metric for entry in entries)
+    score = f"its last epoch's test {metrics}"
+    if entries[0].row.trainer:
+        score = f"the last {metrics} that the program reported for the test set"
     said = [
         f"Each final setting was trained{data} with {names.count(entries[0].row.seeds, 'seed')}"
-        f"{fresh}, and we report its last epoch's test {metrics} as mean ± sample standard "
-        "deviation."
+        f"{fresh}, and we report {score} as mean ± sample standard deviation."
     ]
     for state in ("diverged", "failed"):
         counts = {e: sum(run.state == state for run in e.row.confirm) for e in entries}

@@ -19,9 +19,9 @@ import psutil
 
 from ..studies.leases import machine
 from ..studies.run import digest
+from ..studies.secrets import PASSWORDS
 from ..trainers.errors import ClusterAway, InputError
 from . import signals
-from .job import REAL_HOME
 from .resources import allowed_cores
 
 # Ray reads several of these when it is imported.
@@ -32,7 +32,7 @@ _ALWAYS = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
-_SECRETS = ("BANDSWEEP_DB", "BANDSWEEP_DASHBOARD_PASSWORD", "PGPASSWORD")  # not for workers
+_REAL_HOME = "BANDSWEEP_REAL_HOME"  # for the workers, as a private Ray starts with a false HOME
 _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _PRIVATE_TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives it
 
@@ -41,6 +41,14 @@ def nodes() -> list[dict[str, float]]:
     import ray
 
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def settle_in(*, has_gpu: bool) -> None:
+    """Give a new worker the environment that its runs expect."""
+    if _REAL_HOME in os.environ:
+        os.environ["HOME"] = os.environ[_REAL_HOME]
+    if not has_gpu:  # Ray leaves all the node's cards in view
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @contextmanager
@@ -76,9 +84,9 @@ def _start_private(scratch: Path) -> None:
 
     # Unless this file is in its home, a Ray head asks three cloud metadata addresses where it is.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    homes = {"HOME": str(scratch), REAL_HOME: str(Path.home())}
+    homes = {"HOME": str(scratch), _REAL_HOME: str(Path.home())}
     homes["PYTHONUSERBASE"] = site.getuserbase()  # else found through HOME
-    with environment(homes | dict.fromkeys(_SECRETS)):
+    with environment(homes | dict.fromkeys(PASSWORDS)):
         ray.init(
             address="local",
             num_cpus=allowed_cores(),

@@ -10,15 +10,17 @@ from pathlib import Path
 
 from ..studies import leases, store
 from ..studies.database import Database
-from ..studies.run import Run, digest
+from ..studies.run import Run
 from ..studies.study import Study
+from ..studies.versions import Versions
 from ..trainers.errors import StoreError
 from . import cluster, pinning, signals
-from .job import Job
+from .execution.job import Job
 from .mirror import Mirror
 from .planner import Planner
 from .preflight import preflight
 from .resources import Pool
+from .reuse import files_folder
 from .survey import survey
 
 
@@ -54,7 +56,7 @@ class _Driver:
     def run(self) -> int:
         trains = self.planner.trains or self.request.retrain_older
         has_moved = self.planner.times and self.pins.place != self.place
-        is_unchecked = not (self.study.options.trainer or self.pins.place)  # as in schema 0001
+        is_unchecked = not (self.study.options.program or self.pins.place)  # as in schema 0001
         if trains or has_moved or is_unchecked or not self.planner.finished:
             preflight(self.study, download=trains)
             with cluster.connected(self.request.ray_address) as scratch:
@@ -67,11 +69,24 @@ class _Driver:
             with self.started():
                 pass
         if not self.is_paused:
-            self.update(state=self.planner.state, error=self.planner.give_up)
+            error = self.planner.give_up or (self.changes_meanwhile() if trained else None)
+            self.update(state=self.planner.state, error=error)
         return trained
 
-    def plan(self) -> Planner:
-        return Planner(self.study.pinned(self.pins), self.db)
+    def changes_meanwhile(self) -> str | None:
+        """Runs from before and after an edit must not make one table, so the former leave it."""
+        if not self.study.reads_files or not (planner := self.plan()).finder.outdated:
+            return None
+        self.planner = planner
+        with self.started():
+            reason = planner.finder.reasons[min(planner.finder.outdated)]
+        return (
+            f"while it ran, {reason}. The same command trains the runs that this outdated. "
+            "If that file is no input, list it under `ignore`."
+        )
+
+    def plan(self, versions: Versions | None = None) -> Planner:
+        return Planner(self.study.pinned(self.pins), self.db, versions)
 
     def update(self, **values: object) -> None:
         """Store what differs from the last time."""
@@ -79,15 +94,16 @@ class _Driver:
             store.update_study(self.db, self.study.name, self.id, **changed)
             self.stored |= changed
 
-    def renew_pins(self) -> None:
-        may_use_torch = self.pool.share.gpus and "torch" in sys.modules  # as `preflight` loaded it
-        if self.study.options.trainer and not (may_use_torch or self.request.retrain_older):
-            return
+    def ask_the_workers(self) -> Versions | None:
+        """Renew the pins, and return the versions that stored runs must have, if any."""
+        options, retrains = self.study.options, self.request.retrain_older
+        may_use_torch = self.had_gpus and "torch" in sys.modules  # as `preflight` loaded it
+        if options.program and not (retrains or (options.trainer and may_use_torch)):
+            return None
         found = survey(self.study, self.pool)
         pins = pinning.renewed(self.pins, found, self.study, self.db)
         self.pins = replace(pins, place=self.place)
-        if self.request.retrain_older:
-            self.pins = pinning.with_older_runs_replaced(self.pins, self.plan(), found.versions)
+        return pinning.present_versions(self.plan(), found) if retrains else None
 
     @contextmanager
     def started(self) -> Iterator[None]:
@@ -106,8 +122,9 @@ class _Driver:
         from .tuning import Dispatcher
 
         self.had_gpus, self.gpus_came = self.pool.share.gpus > 0, False
-        self.renew_pins()
-        self.planner = self.plan()  # much may have been stored or deleted meanwhile
+        self.planner = self.plan(
+            self.ask_the_workers()
+        )  # much may have been stored or deleted meanwhile
         with self.started(), signals.deferred() as was_signalled:
 
             def go_on() -> bool:
@@ -123,12 +140,7 @@ class _Driver:
 
     def job(self, run: Run, prunable: bool) -> Job:
         return Job(
-            run,
-            self.study.options.trainer,
-            prunable=prunable,
-            needs_gpu=self.had_gpus,
-            files=files_folder(self.db),
-            keep_weights=self.study.options.keep_weights,
+            run, self.study.options, files_folder(self.db), prunable, needs_gpu=self.had_gpus
         )
 
     def tick(self) -> bool:
@@ -146,14 +158,6 @@ class _Driver:
             self.on_tick()
         is_over = self.planner.finished or self.planner.give_up or self.is_paused
         return not (is_over or self.gpus_came)
-
-
-def files_folder(db: Database) -> Path:
-    """For checkpoints and kept weights. On a worker, BANDSWEEP_FILES replaces its parent."""
-    if db.file:
-        return db.file.with_name(f"{db.file.name}.files")
-    name = digest([db.url.host, db.url.port, db.url.database])
-    return Path("~/.local/state/bandsweep") / name
 
 
 @contextmanager

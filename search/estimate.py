@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -13,7 +14,7 @@ from ..studies.row import Row
 from ..studies.space import canonical
 from ..studies.study import Study
 from . import pinning
-from .job import require_gpu
+from .execution.job import require_gpu
 from .planner import Planner
 from .preflight import preflight
 from .resources import allowed_cores, share_out
@@ -48,7 +49,9 @@ class Estimate:
         self.needs: list[Need] = []
         seen: set[str] = set()
         self._stored: set[str] = set()
-        for plan in Planner(study, self._db).plans:
+        planner = Planner(study, self._db)
+        self.reasons = Counter(planner.finder.reasons.values())  # why stored runs will not do
+        for plan in planner.plans:
             new = [k for k in plan.links if k.phase != "timing" and k.run.id not in seen]
             seen.update(link.run.id for link in new)
             self._stored.update(link.run.id for link in new if link.run.id in plan.outcomes)
@@ -72,7 +75,7 @@ class Estimate:
         preflight(self.study, download=False)
         share = share_out(self.study.options, [_this_machine()], parallel)
         slots = share.slots([_this_machine()])
-        if self.study.options.trainer:
+        if self.study.options.program:
             each = self._stored_seconds()
             return each and each * math.ceil(self.missing / slots), slots
         import torch
@@ -93,7 +96,7 @@ class Estimate:
     @cached_property
     def _pins(self) -> Pins:
         pins = pinning.stored_pins(self.study, self._db)
-        if self.study.options.trainer:
+        if self.study.options.program:
             return pins
         from ..trainers.device import best_precision
 

@@ -53,7 +53,7 @@ class Mirror:
             run = stored[link.run.id]
             over = plan.outcomes.get(run.id)
             state = over.state if over else "running" if run.state == "running" else "queued"
-            mark = json.dumps(digest([plan.row.search_id, run.id, state, run.epochs_done]))
+            mark = json.dumps(digest([plan.search_id, run.id, state, run.epochs_done]))
             if marks.get(link.number) != mark:
                 stale.append((link, state, mark))
         if stale:

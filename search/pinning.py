@@ -9,7 +9,7 @@ from ..studies.database import Database
 from ..studies.pins import Pins
 from ..studies.run import digest
 from ..studies.study import Study
-from ..studies.versions import Versions, differing
+from ..studies.versions import Versions
 from .planner import Planner
 from .survey import Survey
 
@@ -21,7 +21,7 @@ def stored_pins(study: Study, db: Database | None) -> Pins:
     if not (db and stored):
         return Pins()
     pins = Pins(stored.precision or "auto", **stored.pins or {})
-    return pins if stored.pins else replace(pins, replaced=_begun_searches(study.pinned(pins), db))
+    return pins if stored.pins else replace(pins, searches=_begun_searches(study.pinned(pins), db))
 
 
 def place(study: Study, ray_address: str | None) -> str:
@@ -37,15 +37,12 @@ def renewed(pins: Pins, found: Survey, study: Study, db: Database | None) -> Pin
     return replace(pins, precision=precision, device=found.device)
 
 
-def with_older_runs_replaced(pins: Pins, planner: Planner, versions: Versions) -> Pins:
-    """Under new ids, since another study's table may be made of the older runs."""
+def present_versions(planner: Planner, found: Survey) -> Versions:
+    """A library that only a run's record names is taken to be as in the latest run."""
     ids = {link.run.id for plan in planner.plans for link in plan.links if link.phase == "confirm"}
-    older = {
-        id: digest([id, versions])
-        for id, run in store.run_states(planner.db, ids).items()
-        if differing((run.provenance or {}).get("versions", {}), versions)
-    }
-    return replace(pins, replaced=pins.replaced | older)
+    runs = sorted(store.run_states(planner.db, ids).values(), key=lambda run: run.started_at or 0)
+    recorded = (pair for run in runs for pair in (run.provenance or {}).get("versions", {}).items())
+    return dict(recorded) | found.versions
 
 
 def _begun_searches(study: Study, db: Database) -> dict[str, str]:

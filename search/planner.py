@@ -12,7 +12,9 @@ from ..studies.run import Metrics, Report, Run, timing_run
 from ..studies.space import canonical
 from ..studies.store import Link
 from ..studies.study import Study
+from ..studies.versions import Versions
 from ..studies.winner import Outcome, outcome
+from .reuse import Finder
 from .row_plan import RowPlan
 
 ALIKE_FAILURES = 5
@@ -32,9 +34,11 @@ class _Live:
 class Planner:
     """Building one only reads: it catches up with all that is stored. `start` begins to write."""
 
-    def __init__(self, study: Study, db: Database | None) -> None:
-        self.study, self._db = study, db
-        self.plans = [RowPlan(row, position) for position, row in enumerate(study.rows)]
+    def __init__(self, study: Study, db: Database | None, versions: Versions | None = None) -> None:
+        self.study, self._db, self.finder = study, db, Finder(study, db, versions)
+        self.plans = [
+            RowPlan(row, position, self.finder.locate) for position, row in enumerate(study.rows)
+        ]
         self.give_up: str | None = None
         self.trained = 0
         self._driver = ""
@@ -97,7 +101,7 @@ class Planner:
         self._driver = driver
         rows = [
             {"position": plan.position, "description": plan.description()}
-            | {"search": plan.row.search_id, "winner": plan.winner, "settled": plan.settled}
+            | {"search": plan.search_id, "winner": plan.winner, "settled": plan.settled}
             for plan in self.plans
         ]
         links = [link for plan in self.plans for link in plan.links]
@@ -127,11 +131,14 @@ class Planner:
         pruner = plan.pruner if live.prunable else None
         pruned_by = None
         if pruner and pruner.should_stop(run, report.epochs) and report.state == "running":
-            searches = {self.plans[link.position].row.search_id for link in self._wanted[run_id]}
+            searches = {self.plans[link.position].search_id for link in self._wanted[run_id]}
             if len(searches) == 1:  # else another row needs the whole of it
-                report.state, pruned_by = "pruned", plan.row.search_id
+                report.state, pruned_by = "pruned", plan.search_id
         live.seconds = max(live.seconds, report.seconds)
         total = replace(report, seconds=live.seconds_before + live.seconds)
+        total.error, total.output = (
+            text and self.db.redacted(text) for text in (report.error, report.output)
+        )
         store.record(self.db, run_id, self._driver, total, live.epochs, pruned_by)
         live.epochs += len(report.epochs)
         if pruned_by:
@@ -153,12 +160,12 @@ class Planner:
             self._settle(run_id, result)
         return True
 
-    def crashed(self, run_id: str, error: str, seconds: float) -> None:
-        """The run's worker is gone. It is tried again, but not for ever."""
+    def crashed(self, run_id: str, report: Report) -> None:
+        """The run was ended from outside. It is tried again, but not for ever."""
         self._attempts[run_id] += 1
         state = "queued" if self._attempts[run_id] < MAX_ATTEMPTS else "failed"
-        error = f"{error} Tried {self._attempts[run_id]} times."
-        self.report(run_id, Report(state=state, error=error, seconds=seconds))
+        error = f"{report.error} Tried {self._attempts[run_id]} times."
+        self.report(run_id, replace(report, state=state, error=error))
 
     def requeue_live(self) -> None:
         for run_id in list(self._live):
@@ -189,12 +196,12 @@ class Planner:
 
     def _catch_up(self, plan: RowPlan) -> None:
         row, points = plan.row, plan.row.grid
+        if points is None:
+            plan.search_id, points = self.finder.search(row, plan.to_explore)
         if self._db and row.options.pruner:
-            stored = store.pruned_runs(self._db, row.search_id)
-            plan.pruned = self._pruned.setdefault(row.search_id, stored)
-        if self._db and points is None:
-            points = store.past_trials(self._db, row.search_id, plan.to_explore)
-        self._extend(plan, plan.explore(points or []))
+            stored = store.pruned_runs(self._db, plan.search_id)
+            plan.pruned = self._pruned.setdefault(plan.search_id, stored)
+        self._extend(plan, plan.explore(points))
 
     def _neediest(self) -> RowPlan | None:
         """The first row with the fewest live runs: a sampler does best when it has seen all."""
@@ -214,7 +221,7 @@ class Planner:
         if not plan.ready:
             point = plan.propose()
             if point is not None:
-                point = store.add_trial(self.db, plan.row.search_id, len(plan.points), point)
+                point = store.add_trial(self.db, plan.search_id, len(plan.points), point)
             self._extend(plan, plan.explore([] if point is None else [point]))
         return plan.ready.popleft() if plan.ready else None
 
@@ -275,11 +282,14 @@ class Planner:
     def _time_steps(self, settled: RowPlan) -> None:
         """Once a winner and its reference's are both known, their steps can be compared."""
         reference, *others = self._comparisons[canonical(settled.row.across)]
-        if self.study.options.trainer or reference.winner is None:
+        if self.study.options.program or reference.winner is None:
             return
         for plan in others if settled is reference else [settled]:
             if plan.winner is not None:
-                ours, theirs = (p.row.confirm_runs(p.winner or {})[0] for p in (plan, reference))
+                ours, theirs = (
+                    next(link.run for link in each.links if link.phase == "confirm")
+                    for each in (plan, reference)
+                )
                 run = timing_run(ours, theirs, plan.row.pins.device)
                 self._extend(plan, [plan.link("timing", plan.winner, run)])
 

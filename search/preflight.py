@@ -1,7 +1,9 @@
 """What is checked or made ready once, before Ray starts, rather than failing in every run."""
 
 import inspect
+import shutil
 
+from ..studies.command import search_path, words
 from ..studies.space import canonical
 from ..studies.study import Study
 from ..trainers.errors import InputError, SettingError
@@ -20,6 +22,9 @@ def preflight(study: Study, *, download: bool = True) -> None:
     _check_factories(study)
     if study.options.trainer:
         _check_trainer(study, study.options.trainer)
+    if study.options.command:
+        _check_command(study, study.options.command)
+    if study.options.program:
         return
     seen = set()
     for row in study.rows:
@@ -45,6 +50,24 @@ def _check_factories(study: Study) -> None:
 def _check_trainer(study: Study, trainer: str) -> None:
     with study.entries["trainer"].blamed("trainer"):
         try:
-            inspect.signature(study.code.load(trainer)).bind({}, seed=0, split="test")
+            signature = inspect.signature(study.code.load(trainer))
+            signature.bind(
+                {}, seed=0, split="test", **dict.fromkeys({"out"} & {*signature.parameters})
+            )
         except TypeError:
             raise InputError(f"{trainer} must accept (settings, *, seed, split)") from None
+
+
+def _check_command(study: Study, command: str) -> None:
+    program, *rest = words(command)
+    script = [word for word in rest[:1] if word.endswith((".py", ".sh")) and "{" not in word]
+    root = study.code.root
+    with study.entries["command"].blamed("command"):
+        found = shutil.which(root / program if "/" in program else program, path=search_path())
+        if not found and "{" not in program:
+            raise InputError(
+                f"there is no program {program} that may be run. A script in {root} is started as "
+                "in `python train.py`, `sh train.sh` or `./train.sh`"
+            )
+        if script and not (root / script[0]).is_file():
+            raise InputError(f"there is no {script[0]} in {root}")

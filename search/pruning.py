@@ -46,7 +46,7 @@ class Pruner:
         options = self._row.options
         if options.prune_after:
             return options.prune_after
-        if not options.trainer:
+        if not options.program:
             return first_drop(run.settings) + 1
         if not isinstance(run.settings.get("epochs"), int):
             raise InputError("pruner: with your own trainer, give `prune_after` or `epochs`")

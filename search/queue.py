@@ -7,7 +7,18 @@ import sqlalchemy as sa
 
 from ..studies import leases, records, store
 from ..studies.database import Database, batches, insert, transaction
-from ..studies.schema import epochs, links, prunings, rows, runs, studies, trials
+from ..studies.schema import (
+    epochs,
+    inputs,
+    links,
+    outputs,
+    prunings,
+    rows,
+    runs,
+    studies,
+    trials,
+    written,
+)
 from ..studies.source import Source
 from . import optuna_tables
 
@@ -102,8 +113,10 @@ def _delete(connection: sa.Connection, name: str) -> None:
     if connection.scalar(sa.select(studies.c.name).where(studies.c.name == name)):
         raise store.busy(connection, name)
     for batch in batches(_own_runs(connection, name)):
-        for column in (epochs.c.run, prunings.c.run, runs.c.id):
+        for column in (epochs.c.run, prunings.c.run, outputs.c.run, written.c.run, runs.c.id):
             connection.execute(column.table.delete().where(column.in_(batch)))
+    in_use = sa.select(runs.c.inputs).where(runs.c.inputs.is_not(None))
+    connection.execute(inputs.delete().where(inputs.c.id.not_in(in_use)))
     used_elsewhere = sa.select(rows.c.search).where(rows.c.study != name)
     its_own = sa.select(rows.c.search).where(rows.c.study == name).except_(used_elsewhere)
     connection.execute(trials.delete().where(trials.c.search.in_(its_own)))

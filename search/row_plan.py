@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 
 
 class RowPlan:
-    def __init__(self, row: Row, position: int) -> None:
-        self.row, self.position = row, position
+    def __init__(self, row: Row, position: int, locate: Callable[[list[Run]], list[Run]]) -> None:
+        self.row, self.position, self._locate = row, position, locate
+        self.search_id = row.search_id
         self.links: list[Link] = []
         self.outcomes: dict[str, Outcome] = {}  # of the runs that are over
         self.pruned: dict[str, int] = {}  # the epoch at which each was stopped
@@ -109,9 +111,8 @@ class RowPlan:
         self.winner = next(scored, None) if self.points else {}
         if self.winner is None:
             return []
-        return [
-            self.link("confirm", self.winner, run) for run in self.row.confirm_runs(self.winner)
-        ]
+        runs = self._locate(self.row.confirm_runs(self.winner))
+        return [self.link("confirm", self.winner, run) for run in runs]
 
     def link(self, phase: str, point: Point, run: Run) -> Link:
         self.links.append(Link(self.position, len(self.links), phase, point, run))
@@ -128,21 +129,19 @@ class RowPlan:
             "ablate": row.ablate,
             "space": space.dump(row.space),
             "settings": row.common_settings(),
-            "trainer": options.trainer,
+            "trainer": options.program,
             "metric": row.metric,
             "direction": options.direction,
             "sampler": self.sampler_name,
             "pruner": options.pruner,
             "search_runs": row.search_runs,
             "seeds": options.seeds,
-        } | ({} if options.trainer else about_the_test_set(row))
+        } | ({} if options.program else about_the_test_set(row))
 
     def _search(self, points: list[Point], replicates: range) -> list[Link]:
-        return [
-            self.link("search", point, self.row.search_run(point, replicate))
-            for point in points
-            for replicate in replicates
-        ]
+        pairs = [(point, replicate) for point in points for replicate in replicates]
+        runs = self._locate([self.row.search_run(*pair) for pair in pairs])
+        return [self.link("search", p, run) for (p, _), run in zip(pairs, runs, strict=True)]
 
     def _standings(self) -> list[Standing]:
         results = ((link.point, self.outcomes[link.run.id]) for link in self.links)

@@ -1,28 +1,31 @@
-"""One run from `--set` values alone."""
+"""One run in a process of its own, with this terminal, and with no Ray."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
-from ..studies.pins import Pins
-from ..studies.run import Metrics
+from ..studies.run import Run
 from ..studies.source import Source
-from ..studies.study import load
-from .job import Job, epochs
+from ..studies.study import Study, load
+from .execution.job import Job
+from .execution.process import News, follow, new_host
 from .preflight import preflight
-from .survey import look
 
 
-def single_run(overrides: Iterable[str], seed: int, split: str) -> tuple[str, Iterator[Metrics]]:
-    """The name of the score, and the epochs. With seed N it is a study's Nth confirming run."""
+def single_study(overrides: Iterable[str], text: str = "seeds: 1\narms: {run: {}}") -> Study:
     cwd = str(Path.cwd())
-    study = load(Source("arms: {run: {}}", "train", cwd, list(overrides), cwd))
+    return load(Source(text, "train", cwd, list(overrides), cwd))
+
+
+def single_run(study: Study, run: Run, threads: int | None = None) -> Iterator[News]:
+    """With seed N on the test set, it is a study's Nth confirming run."""
     if study.options.gpus_per_run == 0:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    preflight(study)
-    if not study.options.trainer:
-        from ..trainers.device import device
-
-        study = study.pinned(Pins(look(study.code, None, device().type == "cuda").precision))
-    run = study.rows[0].run({}, seed, split)
-    return run.metric, epochs(Job(run, study.options.trainer), study.code)
+    options = study.options.model_copy(update={"keep_weights": False})
+    with closing(new_host(options, study.code, threads)) as host:
+        preflight(study)  # while the host loads its libraries
+        with tempfile.TemporaryDirectory() as files:
+            job = Job(run, options, Path(files), is_stored=False)
+            yield from follow(host, job, study.code)

@@ -4,10 +4,13 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+from ..studies.options import Options
 from ..studies.study import Study
 from ..trainers.errors import InputError
 from ..trainers.usercode import UserCode
-from .job import require_gpu, settle_in, versions
+from .cluster import settle_in
+from .execution.job import require_gpu
+from .execution.libraries import versions
 from .resources import Pool
 
 _PATIENCE_SECONDS = 60  # for a second opinion, from cards that others may be using
@@ -27,7 +30,7 @@ def survey(study: Study, pool: Pool) -> Survey:
     def ask(gpus: float) -> Any:
         remote: Any = ray.remote(_Surveyor)
         actors.append(remote.options(num_cpus=0 if gpus else 0.01, num_gpus=gpus).remote())
-        return actors[-1].look.remote(study.code, study.options.trainer, gpus > 0)
+        return actors[-1].look.remote(study.options, study.code, gpus > 0)
 
     actors: list[Any] = []
     try:
@@ -49,24 +52,24 @@ def survey(study: Study, pool: Pool) -> Survey:
     return found
 
 
-def look(code: UserCode, trainer: str | None, has_gpu: bool) -> Survey:
-    """Of this process."""
-    if trainer:
-        code.load(trainer)
-        if has_gpu and "torch" in sys.modules:
-            require_gpu()
-        return Survey(versions(code))
+def _look(options: Options, code: UserCode, has_gpu: bool) -> Survey:
+    if options.program:
+        if options.trainer and has_gpu:
+            code.load(options.trainer)
+            if "torch" in sys.modules:
+                require_gpu()
+        return Survey(versions(options, code))
     from ..trainers.device import best_precision, device_name
 
     if has_gpu:
         require_gpu()
-    return Survey(versions(code), best_precision(cpu=not has_gpu), device_name(cpu=not has_gpu))
+    return Survey(versions(options, code), best_precision(), device_name())
 
 
 class _Surveyor:
-    def look(self, code: UserCode, trainer: str | None, has_gpu: bool) -> Survey | str:
-        settle_in(code, has_gpu)
+    def look(self, options: Options, code: UserCode, has_gpu: bool) -> Survey | str:
+        settle_in(has_gpu=has_gpu)
         try:
-            return look(code, trainer, has_gpu)
+            return _look(options, code, has_gpu)
         except InputError as error:
             return str(error)

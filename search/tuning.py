@@ -20,11 +20,12 @@ from ray.tune.search import Searcher
 from ..studies.run import Report, Run
 from . import cluster
 from .cards import Card
-from .job import MEMORY_ADVICE, Job
+from .execution.job import MEMORY_ADVICE, Job
+from .execution.process import News
 from .planner import Planner
 from .resources import Pool
 from .watchdog import Watchdog
-from .worker import News, Worker
+from .worker import Worker
 
 _STAND_BY_SECONDS = 30  # an idle worker is kept this long, since a new one must import torch
 _TUNE = {
@@ -69,7 +70,8 @@ class Dispatcher:
         self._error: Exception | None = None
 
     def run(self, scratch: Path) -> None:
-        worker = tune.with_parameters(Worker, code=self._planner.study.code)
+        study = self._planner.study
+        worker = tune.with_parameters(Worker, options=study.options, code=study.code)
         logging.getLogger("ray").setLevel(logging.CRITICAL)
         with cluster.environment(_TUNE), warnings.catch_warnings(action="ignore"):
             tuner = tune.Tuner(
@@ -143,7 +145,7 @@ class Dispatcher:
             if trial.is_finished():
                 self._standing_by.discard(trial.trial_id)
                 if lost := self._assigned.pop(trial.trial_id, None):
-                    self._crashed(lost, _crash_text(trial))
+                    self._report(lost, Report([], "killed", lost.seconds, _crash_text(trial)))
         # This is Tune's own list, which it scans at every step.
         trials[:] = [trial for trial in trials if not trial.is_finished()]
         if not self._tick():
@@ -171,36 +173,30 @@ class Dispatcher:
             time.monotonic(),
             epochs=len(news.epochs),
             cpu_seconds=news.cpu_seconds,
-            resumed=news.resumed,
+            is_paced=news.is_paced,
         )
         if news.epochs and assignment.card and not assignment.has_epochs:
             assignment.has_epochs = True
             self._pool.cards.vouch(assignment.run_id, assignment.card)
-        if not (news.epochs or news.provenance or news.state != "running"):
-            return TrialScheduler.CONTINUE
-        has_failed = news.state == "failed"
-        if has_failed and self._is_excused(assignment, news.error or ""):
-            news.state, news.error = "queued", None
-        if not self._planner.report(assignment.run_id, news):
+        has_news = news.epochs or news.provenance or news.output or news.state != "running"
+        if not (has_news and self._report(assignment, news)):
             return TrialScheduler.CONTINUE
         del self._assigned[trial.trial_id]
         self._freed_at = time.monotonic()
-        if has_failed and assignment.card:  # a CUDA error spoils the whole process
-            _kill(trial)
-            return TrialScheduler.CONTINUE
         return TrialScheduler.STOP
 
-    def _is_excused(self, assignment: _Assignment, error: str) -> bool:
-        card, pool = assignment.card, self._pool
-        if card is None or assignment.has_epochs:
-            return False
-        return pool.cards.excuse(assignment.run_id, card, error, pool.card_count)
-
-    def _crashed(self, assignment: _Assignment, error: str) -> None:
-        if self._is_excused(assignment, error):
-            self._planner.report(assignment.run_id, Report([], "queued", assignment.seconds))
-        else:
-            self._planner.crashed(assignment.run_id, error, assignment.seconds)
+    def _report(self, assignment: _Assignment, report: Report) -> bool:
+        """Tell the planner, and say whether this attempt is over."""
+        run_id, card, pool = assignment.run_id, assignment.card, self._pool
+        failed_at_once = report.state in ("failed", "killed") and not assignment.has_epochs
+        if failed_at_once and card:
+            error = self._planner.db.redacted(report.error or "")
+            if pool.cards.excuse(run_id, card, error, pool.card_count):
+                report.state, report.error = "queued", None
+        if report.state == "killed":
+            self._planner.crashed(run_id, report)
+            return True
+        return self._planner.report(run_id, report)
 
     def _should_stand_by(self) -> bool:
         is_recent = time.monotonic() - self._freed_at < _STAND_BY_SECONDS
@@ -219,17 +215,13 @@ class Dispatcher:
                 continue
             if verdict := self._watchdog(assignment).verdict(now):
                 del self._assigned[trial.trial_id]
-                _kill(trial)
-                self._crashed(assignment, verdict)
+                if actor := trial.temporary_state.ray_actor:  # it may be past answering
+                    ray.kill(actor)
+                self._report(assignment, Report([], "killed", assignment.seconds, verdict))
 
 
 def _request(config: dict[str, Any]) -> tune.PlacementGroupFactory:
     return tune.PlacementGroupFactory([{"CPU": config["share"].cpus, "GPU": config["share"].gpus}])
-
-
-def _kill(trial: Trial) -> None:
-    if actor := trial.temporary_state.ray_actor:
-        ray.kill(actor)
 
 
 def _crash_text(trial: Trial) -> str:

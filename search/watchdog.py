@@ -13,20 +13,19 @@ _IDLE = 0.05  # of one core; a waiting worker still answers the driver
 class Effort:
     """The seconds for which a worker has had a core or, behind other jobs, has waited for one."""
 
-    def __init__(self) -> None:
-        self._me = psutil.Process()
-        self._rays_threads = {thread.id for thread in self._me.threads()}
+    def __init__(self, host: int) -> None:
+        self._host = psutil.Process(host)
         self._waited, self._asked_at = 0.0, time.monotonic()
 
     def seconds(self) -> float:
-        """With the processes that it started, such as data loaders, and less this very asking."""
-        used, tasks = -time.thread_time(), set()
-        for process in (self._me, *self._me.children(recursive=True)):
+        """With the run and all that it started, such as data loaders, and less this very asking."""
+        used, tasks = time.process_time() - time.thread_time(), set()
+        for process in (self._host, *self._host.children(recursive=True)):
             with suppress(psutil.Error):
                 used += sum(process.cpu_times()[:4])
                 tasks |= {thread.id for thread in process.threads()}
         now = time.monotonic()
-        if any(map(_wants_a_core, tasks - self._rays_threads)):
+        if any(map(_wants_a_core, tasks)):
             self._waited += now - self._asked_at
         self._asked_at = now
         return used + self._waited
@@ -51,12 +50,12 @@ class Watchdog:
         self._slowest_epoch = 0.0
         self._pace_is_known = False
 
-    def hear(self, now: float, *, epochs: int, cpu_seconds: float, resumed: bool) -> None:
+    def hear(self, now: float, *, epochs: int, cpu_seconds: float, is_paced: bool) -> None:
         self._heard_at = now
         if epochs:
             self._slowest_epoch = max(self._slowest_epoch, now - self._epoch_at)
             self._epoch_at = now
-            self._pace_is_known = not resumed  # a checkpoint's epochs come back at once
+            self._pace_is_known = is_paced
         if epochs or cpu_seconds - self._cpu_seconds > _IDLE * max(now - self._busy_at, 1):
             self._busy_at, self._cpu_seconds = now, cpu_seconds
 

@@ -1,58 +1,39 @@
-"""The Ray Tune trainable. A run trains in a thread, so the worker always answers the driver."""
+"""The Ray Tune trainable. It stays warm, and each run is a fresh child of its fork server."""
 
-import os
 import pickle
 import socket
-import sys
-import threading
 import time
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
-from queue import SimpleQueue
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import ray
 from ray import tune
 
-from ..studies.run import Report
+from ..studies.options import Options
 from ..trainers.usercode import UserCode
 from .cards import Card
-from .job import Job, epochs, error_text, provenance, settle_in
+from .cluster import settle_in
+from .execution.job import error_text, local
+from .execution.process import News, follow, new_host
 from .watchdog import Effort
-
-ANSWER_SECONDS = 0.5
-
-
-@dataclass
-class News(Report):
-    """A report with signs of life, for the watchdog."""
-
-    cpu_seconds: float = 0.0
-    resumed: bool = False
 
 
 class Worker(tune.Trainable):
     """Its config has a share, and a pickled Job, which Tune cannot take apart, or None to wait."""
 
-    def setup(self, config: dict[str, Any], code: UserCode) -> None:  # type: ignore[override]
-        self._code = code
-        self._training: _Training | None = None
-        # One thread for all runs: malloc gives each new thread a heap of its own, and keeps it.
-        self._queue: SimpleQueue[_Training] = SimpleQueue()
-        self._effort = Effort()
-        threading.Thread(target=self._work, daemon=True).start()
-        self._card, threads = _card(), config["share"].threads
-        settle_in(code, has_gpu=self._card is not None)
-        os.environ["OMP_NUM_THREADS"] = str(threads)
-        if "torch" in sys.modules:
-            sys.modules["torch"].set_num_threads(threads)
+    def setup(self, config: dict[str, Any], options: Options, code: UserCode) -> None:  # type: ignore[override]
+        self._code, self._card = code, _card()
+        self._run: Generator[News, None, None] | None = None
+        settle_in(has_gpu=self._card is not None)
+        self._host = new_host(options, code, config["share"].threads)
+        self._effort = Effort(self._host.pid)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.cleanup()
-        self._job, self._training = new_config["job"], None
-        self._untold_card = self._card
+        self._end_run()
+        self._job, self._untold_card = new_config["job"], self._card
         return True
 
     def step(self) -> dict[str, Any]:
@@ -63,84 +44,28 @@ class Worker(tune.Trainable):
             self._untold_card = None
             return {"card": card}
         # Not before the first step: until then Tune may still move the trial to another worker.
-        if self._training is None:
-            self._training = _Training(pickle.loads(self._job), self._code)
-            self._queue.put(self._training)
-        news = self._training.news()
+        if self._run is None:
+            job = pickle.loads(self._job)
+            self._run = follow(self._host, replace(job, files=local(job.files)), self._code)
+        try:
+            news = next(self._run)
+        except ConnectionError:  # with the fork server gone, so is the worker
+            raise
+        except OSError as error:
+            news = News(state="failed", error=error_text(error))
         if news.state == "running":
             news.cpu_seconds = self._effort.seconds()
         return {"news": news}
 
     def cleanup(self) -> None:
-        if self._training:
-            self._training.abandon()
+        with suppress(ConnectionError):
+            self._end_run()
+        self._host.close()
 
-    def _work(self) -> None:
-        while True:
-            self._queue.get().run()
-
-
-class _Training:
-    def __init__(self, job: Job, code: UserCode) -> None:
-        if job.files:
-            parent = Path(os.environ.get("BANDSWEEP_FILES") or job.files.parent).expanduser()
-            job = replace(job, files=parent / job.files.name)
-        self._job, self._code = job, code
-        self._news = News()
-        self._resumed = bool(job.checkpoint and job.checkpoint.exists())
-        self._changed = threading.Condition()
-        self._is_held = self._is_abandoned = False
-        self._seconds: float | None = None
-        self._started = time.monotonic()
-
-    def news(self) -> News:
-        with self._changed:
-            if self._is_held and not self._news.epochs:  # the driver saw the epoch and goes on
-                self._is_held = False
-                self._changed.notify_all()
-            self._changed.wait_for(
-                lambda: self._is_held or self._news.state != "running", ANSWER_SECONDS
-            )
-            news, self._news = self._news, News()
-        news.seconds = self._seconds or time.monotonic() - self._started
-        news.resumed = self._resumed
-        return news
-
-    def abandon(self) -> None:
-        with self._changed:
-            self._is_abandoned = True
-            self._changed.notify_all()
-
-    def run(self) -> None:
-        try:
-            state, error = self._train(), None
-        except BaseException as raised:  # sys.exit() in a user's trainer included
-            state, error = "failed", error_text(raised)
-        if state == "pruned" and self._job.prunable and self._job.checkpoint:
-            with suppress(OSError):
-                self._job.checkpoint.unlink()
-        with self._changed:
-            self._seconds = time.monotonic() - self._started
-            self._news.state, self._news.error = state, error
-            self._changed.notify_all()
-
-    def _train(self) -> str:
-        origin = provenance(self._job, self._code)
-        with self._changed:
-            self._news.provenance = origin
-            self._started = time.monotonic()  # importing torch is no part of the run
-        with closing(epochs(self._job, self._code)) as records:
-            for metrics in records:
-                has_score = metrics[self._job.run.metric] is not None
-                with self._changed:
-                    self._news.epochs.append(metrics)
-                    if self._job.prunable and has_score:
-                        self._is_held = True
-                        self._changed.notify_all()
-                        self._changed.wait_for(lambda: self._is_abandoned or not self._is_held)
-                    if self._is_abandoned:
-                        return "pruned"
-        return "done" if has_score else "diverged"
+    def _end_run(self) -> None:
+        if self._run:
+            self._run.close()
+        self._run = None
 
 
 def _card() -> Card | None:

@@ -18,7 +18,7 @@ def checked(
     rows: list[tuple[Row, set[str]]], pinned: set[str], top: Mapping[str, Entry]
 ) -> list[Row]:
     """The rows, each given with the keys its arm set, less the settings that do nothing."""
-    if rows[0][0].options.trainer:
+    if rows[0][0].options.program:
         kept = [row for row, _ in rows]
         for row in kept:
             row.common_settings()  # a dotted name may not fit its mapping

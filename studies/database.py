@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 
 from ..trainers.errors import InputError, StoreError
-from . import schema
+from . import schema, secrets
 
 if TYPE_CHECKING:
     from optuna.storages import RDBStorage
@@ -66,6 +66,9 @@ class Database:
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
+
+    def redacted(self, text: str) -> str:
+        return secrets.redacted(text, self.url.render_as_string(hide_password=False))
 
     def explain(self, error: BaseException) -> StoreError:
         return StoreError(

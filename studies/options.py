@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from ..trainers.errors import InputError
 from ..trainers.settings import NAMES
 from ..trainers.usercode import CALLABLE
+from . import command
 from .document import Entry
 
 MAX_RUNS = 200_000
@@ -35,6 +37,7 @@ def _no_flag(value: object) -> object:
 Word = BeforeValidator(_word)
 Count = Annotated[int, BeforeValidator(_no_flag), Field(ge=1, le=MAX_RUNS)]
 Amount = Annotated[float, BeforeValidator(_no_flag)]
+Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 _COUNT = f"a whole number from 1 to {MAX_RUNS:,}"
 
 
@@ -45,7 +48,13 @@ class Options(BaseModel):
 
     name: str = Field(pattern=r"^\P{Cc}{1,100}$", description="one line of 1 to 100 characters")
     trainer: str | None = Field(None, pattern=f"^{CALLABLE}$", description="module:callable")
-    metric: str | None = Field(None, description="the name of a number that the trainer yields")
+    command: str | None = Field(None, description="a command line, as text")
+    metric: str | dict[Literal["validation", "test"], str] | None = Field(
+        None, description="the name of a number, or {validation: NAME, test: NAME}"
+    )
+    inputs: Paths = Field((), description="a list of files and folders")
+    ignore: Paths = Field((), description="a list of files, folders and patterns such as *.log")
+    folder: str | None = Field(None, description="the path of a folder")
     direction: Annotated[Literal["maximize", "minimize"], Word] = Field(
         "maximize", description="maximize or minimize"
     )
@@ -67,6 +76,25 @@ class Options(BaseModel):
     cpus_per_run: Amount | None = Field(None, ge=0.01, description="a number, at least 0.01")
     gpus_per_run: Amount | None = Field(None, ge=0, description="0, a fraction or a whole number")
     hang_seconds: Amount = Field(600, ge=1, description="a number of seconds, at least 1")
+    time_limit: Amount | None = Field(None, ge=1, description="a number of seconds, at least 1")
+
+    @property
+    def program(self) -> str | None:
+        """What trains in place of our trainer, if anything."""
+        return self.trainer or self.command
+
+    @property
+    def metric_names(self) -> dict[str, str]:
+        """By split, if the program has a name for each."""
+        return {str(k): v for k, v in self.metric.items()} if isinstance(self.metric, dict) else {}
+
+    @property
+    def metric_label(self) -> str:
+        """The program's metric as tables name it: of val_acc and test_acc, acc."""
+        if not isinstance(self.metric, dict):
+            return self.metric or "accuracy"
+        bare = re.sub(r"(?i)^test(ing)?[\W_]*|[\W_]test$", "", self.metric["test"])
+        return bare or "score"
 
 
 KEYS = (*STRUCTURE, *Options.model_fields)
@@ -78,7 +106,8 @@ def read_options(entries: Mapping[str, Entry], default_name: str) -> Options:
         if key not in KEYS:
             raise entry.error(key, _unknown(key))
         if key not in STRUCTURE:
-            given[key] = entry.text if key in ("name", "metric") else entry.value
+            is_text = key in ("name", "metric") and not isinstance(entry.content, dict | list)
+            given[key] = entry.text if is_text else entry.value
     try:
         options = Options.model_validate(given)
     except ValidationError as error:
@@ -86,6 +115,7 @@ def read_options(entries: Mapping[str, Entry], default_name: str) -> Options:
         entry = entries.get(key, entries["arms"])
         accepted = Options.model_fields[key].description
         raise entry.error(key, f"got {given[key]!r}; accepted: {accepted}") from None
+    _check_program(options, entries)
     _check_together(options, entries)
     return options
 
@@ -95,6 +125,27 @@ def _unknown(key: str) -> str:
         return "is a setting: put it under base, across or an arm"
     close = "".join(f" (did you mean {k}?)" for k in difflib.get_close_matches(key, KEYS, 1))
     return f"is not a study key{close}; accepted: {', '.join(KEYS)}"
+
+
+def _check_program(options: Options, entries: Mapping[str, Entry]) -> None:
+    if isinstance(options.metric, dict) and len(set(options.metric.values())) != 2:
+        raise entries["metric"].error(
+            "metric", "needs two different names, for validation and test"
+        )
+    if options.command is None:
+        return
+    with entries["command"].blamed("command"):
+        command.check(options.command)
+        taken = command.places(options.command)
+        if options.trainer:
+            raise InputError("takes the place of `trainer`; keep one of the two")
+        if "seed" not in taken and max(options.seeds, options.search_seeds) > 1:
+            raise InputError("never receives {seed}, so its seeds would be one run; add it")
+        if "split" not in taken and not options.metric_names:
+            raise InputError(
+                "nothing tells its validation score from its test score: pass it {split}, or "
+                "name both, as in `metric: {validation: val_acc, test: test_acc}`"
+            )
 
 
 def _is_plainly_maximized(metric: str) -> bool:
@@ -108,10 +159,10 @@ def _is_plainly_maximized(metric: str) -> bool:
 
 def _check_together(options: Options, entries: Mapping[str, Entry]) -> None:
     gpus = options.gpus_per_run or 0
-    unguided = "direction" not in entries and not _is_plainly_maximized(options.metric or "")
-    ours = options.trainer is None
+    unguided = "direction" not in entries and not _is_plainly_maximized(options.metric_label)
+    ours = options.program is None
     rules = [
-        ("metric", ours, "needs a `trainer` of your own; ours is scored by accuracy or mAP"),
+        ("metric", ours, "needs a `trainer` or a `command`; ours is scored by accuracy or mAP"),
         ("direction", ours and options.direction == "minimize", "accuracy and mAP are maximized"),
         (
             "metric",

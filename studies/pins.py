@@ -8,9 +8,4 @@ class Pins:
     precision: str = "auto"  # what `precision: auto` stands for
     device: str = ""  # that its TTMs are measured on
     place: str = ""  # the machine or cluster that was asked for these two
-    replaced: dict[str, str] = field(default_factory=dict)  # ids, and those that stand for them
-
-    def follow(self, id: str) -> str:
-        while id in self.replaced:
-            id = self.replaced[id]
-        return id
+    searches: dict[str, str] = field(default_factory=dict)  # the older ids of some of its searches

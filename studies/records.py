@@ -3,7 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +39,8 @@ class RunRecord:
     provenance: dict[str, Any]  # device, host, versions, weights; empty until it starts
     started_at: float | None
     finished_at: float | None
+    latest: float | None = None  # the score of the last epoch so far
+    epoch_started_at: float | None = None
 
 
 @dataclass(frozen=True)
@@ -195,4 +197,13 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         provenance=run.provenance or {},
         started_at=run.started_at,
         finished_at=run.finished_at,
+        latest=(run.metrics or {}).get(metric),
+        epoch_started_at=run.epoch_started_at,
     )
+
+
+def unlisted(run: Any, phase: str, point: Point) -> RunRecord:
+    """A stored run that is in no row now, so that nothing names its metric."""
+    stored = {f.name: getattr(run, f.name) for f in fields(RunRecord) if hasattr(run, f.name)}
+    stored["provenance"] = run.provenance or {}
+    return RunRecord(**stored, phase=phase, point=point, score=None)

@@ -9,7 +9,7 @@ from typing import Any
 from ..trainers.errors import InputError, SettingError
 from ..trainers.resolve import SWITCHES, identity, metric_name, resolve
 from ..trainers.usercode import UserCode
-from . import space
+from . import command, space
 from .document import Entry
 from .nesting import nested
 from .options import Options
@@ -42,8 +42,8 @@ class Row:
 
     @cached_property
     def metric(self) -> str:
-        if self.options.trainer:
-            return self.options.metric or "accuracy"
+        if self.options.program:
+            return self.options.metric_label
         return metric_name(self.settings(self.first_point))
 
     @property
@@ -53,7 +53,9 @@ class Row:
     def settings(self, point: Point) -> dict[str, Any]:
         given = self.fixed | point
         try:
-            if self.options.trainer:
+            if self.options.command:
+                command.check_settings(self.options.command, given)
+            if self.options.program:
                 return given | nested(given)  # tables name a nested setting by its dotted name
             settings = resolve(given, self.code)
         except SettingError as error:
@@ -117,7 +119,8 @@ class Row:
     def search_id(self) -> str:
         """Searches with equal content share their trials. The budget only says how far to go."""
         start, late = self.search_start, self._late_settings()
-        return self.pins.follow(digest([start, late]) if late else start)
+        id = digest([start, late]) if late else start
+        return self.pins.searches.get(id, id)
 
     @property
     def search_start(self) -> str:
@@ -131,7 +134,7 @@ class Row:
 
     def _late_settings(self) -> dict[str, Any]:
         """The fixed settings that change nothing at the first point, but do elsewhere."""
-        if self.options.trainer or not self.space:
+        if self.options.program or not self.space:
             return {}
         found = {}
         for key in self.fixed.keys() - data_settings(self.fixed).keys():
@@ -154,11 +157,16 @@ class Row:
 
     def run(self, point: Point, seed: int, split: str) -> Run:
         settings = self.settings(point)
+        options = self.options
         content: dict[str, Any]
-        if trainer := self.options.trainer:
-            content = {"trainer": [trainer, self.code.digest(trainer)]}
+        if options.command:
+            content = {"command": command.words(options.command), "settings": settings}
+        elif options.trainer:
+            content = {"trainer": [options.trainer, self.code.digest(options.trainer)]}
             content["settings"] = nested(settings)
         else:
             content = identity(settings, self.code, split)
-        id = self.pins.follow(digest([content, seed, split]))
+        if options.command or options.metric_names:  # it decides which lines are epochs
+            content["metric"] = [options.metric_names.get(split), self.metric]
+        id = digest([content, seed, split, *sorted(options.inputs)])
         return Run(id, settings, content, seed, split, self.metric)

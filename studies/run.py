@@ -22,6 +22,7 @@ class Run:
     split: str
     metric: str
     reference: dict[str, Any] | None = None
+    origin: str | None = None  # the id that its content gives; `id` differs if that one was taken
 
 
 @dataclass
@@ -33,12 +34,16 @@ class Report:
     seconds: float = 0.0  # since the run started on this worker
     error: str | None = None
     provenance: dict[str, Any] | None = None
+    output: str | None = None  # all that is kept of it so far
+    inputs: bytes | None = None  # a packed `inputs.Inputs`
+    written: dict[str, str] = field(default_factory=dict)  # a mark of each file that it wrote
 
 
 def timing_run(run: Run, reference: Run, device: str) -> Run:
     return replace(
         run,
-        id=digest([run.content, reference.content, "timing", TIMING_VERSION, device]),
+        id=digest([run.id, reference.id, "timing", TIMING_VERSION, device]),
+        origin=None,
         split="timing",
         metric="ttm",
         reference=reference.settings,

@@ -62,6 +62,31 @@ runs = sa.Table(
     sa.Column("provenance", sa.JSON(none_as_null=True)),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("epoch_started_at", sa.Double),
+    sa.Column("origin", sa.Text, index=True),  # the id that its content gives, if another has it
+    sa.Column("inputs", sa.Text),
+)
+
+# The files that runs used, each list once.
+inputs = sa.Table(
+    "bandsweep_inputs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("packed", sa.LargeBinary, nullable=False),  # an `inputs.Inputs`, as JSON in zlib
+)
+
+written = sa.Table(
+    "bandsweep_written",
+    metadata,
+    sa.Column("run", sa.Text, primary_key=True),
+    sa.Column("marks", sa.JSON, nullable=False),  # by the name of each file that it wrote
+)
+
+outputs = sa.Table(
+    "bandsweep_outputs",
+    metadata,
+    sa.Column("run", sa.Text, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
 )
 
 epochs = sa.Table(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..trainers.errors import InputError
+from ..trainers.usercode import MOVE_IT
 from .document import MAX_CHARACTERS, Entry, parse
 
 CATALOG = Path(__file__).parent / "catalog"
@@ -88,6 +89,8 @@ def parse_overrides(overrides: Iterable[str], cwd: Path) -> dict[str, Entry]:
 
 def _json(value: object, indent: int | None = None) -> str:
     def plain(other: Any) -> Any:  # NumPy values and paths
+        if callable(other):
+            raise InputError(f"{getattr(other, '__name__', other)}: {MOVE_IT}")
         return other.tolist() if hasattr(other, "tolist") else os.fspath(other)
 
     try:

@@ -1,5 +1,6 @@
 """Every write to our tables. Each function is one transaction, and is safe to repeat."""
 
+import hashlib
 import time
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -10,7 +11,19 @@ import sqlalchemy as sa
 from ..trainers.errors import InputError, StoreError
 from .database import batches, insert, transaction
 from .run import Report, Run
-from .schema import drivers, epochs, links, prunings, rows, runs, studies, trials
+from .schema import (
+    drivers,
+    epochs,
+    inputs,
+    links,
+    outputs,
+    prunings,
+    rows,
+    runs,
+    studies,
+    trials,
+    written,
+)
 from .source import Source
 from .space import Point
 from .winner import outcome
@@ -122,6 +135,7 @@ def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
         [
             {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
             | {"state": "queued", "epochs_done": 0, "seconds": 0}
+            | {"origin": None if run.origin == id else run.origin}
             for id, run in wanted
         ],
     )
@@ -179,8 +193,9 @@ def claim(connection: sa.Connection, run: Run, driver: str) -> float | None:
     stored = connection.execute(_STATE, {"this": run.id}).one()
     if has_result(stored, run):
         return None
-    fresh = dict.fromkeys(("metrics", "error", "provenance", "finished_at"))
-    values = fresh | {"state": "running", "driver": driver, "started_at": time.time()}
+    fresh = dict.fromkeys(("metrics", "error", "provenance", "inputs", "finished_at"))
+    values = fresh | {"state": "running", "driver": driver}
+    values |= dict.fromkeys(("started_at", "epoch_started_at"), time.time())
     values |= {"settings": run.settings, "epochs_done": 0}
     values |= {"this": run.id, "me": driver, "was": stored.state}
     return stored.seconds if connection.execute(_CLAIM, values).rowcount else None
@@ -198,7 +213,9 @@ def record(
     done = epochs_before + len(report.epochs)
     values: dict[str, Any] = {"state": report.state, "epochs_done": done, "seconds": report.seconds}
     if report.epochs:
-        values["metrics"] = report.epochs[-1]
+        values |= {"metrics": report.epochs[-1], "epoch_started_at": time.time()}
+    if report.inputs:
+        values["inputs"] = _add_inputs(connection, report.inputs)
     if report.provenance:
         values["provenance"] = report.provenance
     if report.state != "running":
@@ -215,9 +232,26 @@ def record(
         connection.execute(
             _ADD_EPOCHS, [{"run": run_id, "epoch": n, "metrics": each} for n, each in numbered]
         )
+    if report.output:
+        _replace(connection, outputs, run_id, text=report.output)
+    if report.written:
+        _replace(connection, written, run_id, marks=report.written)
     if pruned_by:
         verdict = insert(connection, prunings).values(search=pruned_by, run=run_id, epoch=done)
         connection.execute(verdict.on_conflict_do_nothing())
+
+
+def _add_inputs(connection: sa.Connection, packed: bytes) -> str:
+    id = hashlib.sha256(packed).hexdigest()[:32]
+    if not connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id)):  # it may be large
+        add = insert(connection, inputs).values(id=id, packed=packed)
+        connection.execute(add.on_conflict_do_nothing())
+    return id
+
+
+def _replace(connection: sa.Connection, table: sa.Table, run_id: str, **values: Any) -> None:
+    add = insert(connection, table).values(run=run_id, **values)
+    connection.execute(add.on_conflict_do_update(index_elements=["run"], set_=values))
 
 
 @transaction
@@ -228,9 +262,13 @@ def pruned_runs(connection: sa.Connection, search: str) -> dict[str, int]:
 
 
 @transaction
-def past_trials(connection: sa.Connection, search: str, limit: int) -> list[Point]:
-    query = sa.select(trials.c.point).where(trials.c.search == search, trials.c.number < limit)
-    return list(connection.scalars(query.order_by(trials.c.number)))
+def past_trials(connection: sa.Connection, search: str, limit: int) -> dict[str, list[Point]]:
+    """Of the search, and of each fresh start of it, whose id goes on with x and a number."""
+    query = trials.select().where(trials.c.search.between(search, f"{search}y"))
+    found: dict[str, list[Point]] = {}
+    for trial in connection.execute(query.where(trials.c.number < limit).order_by(trials.c.number)):
+        found.setdefault(trial.search, []).append(trial.point)
+    return found
 
 
 @transaction

@@ -1,6 +1,7 @@
 """From a study file to its rows."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -33,6 +34,11 @@ class Study:
     def name(self) -> str:
         return self.options.name
 
+    @property
+    def reads_files(self) -> bool:
+        """Whether a run may use files that its id does not cover."""
+        return bool(self.code.is_used() or self.options.command or self.options.inputs)
+
     def pinned(self, pins: Pins) -> "Study":
         return replace(self, rows=[replace(row, pins=pins) for row in self.rows])
 
@@ -57,7 +63,8 @@ class _Arm:
 
 def load(source: Source) -> Study:
     """Read and check a study. Every fault is an InputError that says where it is."""
-    document = parse(source.text, source.label, Path(source.folder))
+    folder = _folder(source)
+    document = parse(source.text, source.label, folder)
     if not isinstance(document.content, dict):
         raise InputError(f"{source.label}: expected keys such as name, base and arms")
     top = lowered(document.content)
@@ -67,14 +74,36 @@ def load(source: Source) -> Study:
     options = read_options(top, Path(source.label).stem)
     if not top["arms"].content:
         raise top["arms"].error("arms", "at least one is needed, as in `arms: {baseline: {}}`")
-    code = UserCode(Path(source.folder))
+    code = UserCode(folder)
+    for name in options.inputs:
+        if not (folder / Path(name).expanduser()).exists():
+            raise top["inputs"].error("inputs", f"there is no {name} in {folder}")
     for key in ("trainer", "sampler", "pruner"):
         if ":" in (spec := getattr(options, key) or ""):
             with top[key].blamed(key):
                 code.digest(spec)
     expander = _Expander(top, pins, options, code)
     rows = checked(list(expander.rows()), set(expander.pins), top)
+    for key in (top.keys() & KEYS) - {"name"}:
+        is_both = any(key in row.fixed or key in row.space for row in rows)
+        if is_both and top[key].place.startswith("--set"):
+            raise top[key].error(
+                key, "is both a study key and a setting here; edit the file instead"
+            )
     return Study(source, options, code, rows, top)
+
+
+def _folder(source: Source) -> Path:
+    """Where the study's code lies, its paths start and its runs work."""
+    folder = Path(source.folder)
+    if not re.search("(?i)folder[\"']?\\s*[:=]", " ".join([source.text, *source.overrides])):
+        return folder  # and spare reading a long file twice
+    content = parse(source.text, source.label, folder).content
+    keys = lowered(content if isinstance(content, dict) else {})
+    entry = (keys | parse_overrides(source.overrides, Path(source.cwd))).get("folder")
+    if entry and not (folder := entry.folder / Path(entry.text).expanduser()).is_dir():
+        raise entry.error("folder", f"expected a folder; {folder} is none")
+    return folder
 
 
 class _Expander:
@@ -84,7 +113,7 @@ class _Expander:
         self, top: dict[str, Entry], pins: dict[str, Entry], options: Options, code: UserCode
     ) -> None:
         self.options, self.code, self.arms_entry = options, code, top["arms"]
-        self.values = Values(free_form=options.trainer is not None)
+        self.values = Values(free_form=options.program is not None)
         self.pins = self._read("fixed", pins, in_arm=False)
         sections = {"base": "fixed", "across": "across", "search": "search"}
         self.shared = _joined(

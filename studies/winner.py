@@ -31,8 +31,8 @@ def sign(direction: str) -> int:
 
 def missing_metric(metric: str, metrics: Mapping[str, object]) -> str:
     return (
-        f"the trainer yielded no number named {metric!r}, only: {', '.join(metrics) or 'nothing'}. "
-        "Name one of them as `metric` in the study file."
+        f"the trainer reported no number named {metric!r}, only: "
+        f"{', '.join(metrics) or 'nothing'}. Name one of them as `metric` in the study file."
     )
 
 

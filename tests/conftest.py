@@ -80,3 +80,16 @@ def cluster(lab):
     yield cluster
     lab.close()
     cluster.close()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Write a user's files, given by name, and return the study file among them."""
+
+    def write(files, folder="project"):
+        for name, text in files.items():
+            (path := tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        return tmp_path / folder / "study.yaml"
+
+    return write

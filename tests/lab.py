@@ -21,7 +21,8 @@ HERE = Path(__file__).parent
 
 def note(event, settings, seed, split):
     line = dict(event=event, run=json.dumps([settings, seed, split], sort_keys=True),
-                pid=os.getpid(), time=time.time(), gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
+                pid=os.getpid(), host=os.getppid(), time=time.time(),
+                gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
                 threads=os.environ.get("OMP_NUM_THREADS"), home=os.environ.get("HOME"))
     with open(os.environ.get("LAB_LOG") or HERE / "log", "a") as log:
         log.write(json.dumps(line) + "\\n")
@@ -41,7 +42,7 @@ def train(settings, *, seed, split):
         if fault == "disk":
             Path("/dev/full").write_text("x")
         if fault == "die":
-            os._exit(1)
+            os.kill(os.getpid(), 9)
         if fault == "hang":
             time.sleep(1e6)
         while fault == "slow" and epoch == 1 and time.thread_time() < 5:

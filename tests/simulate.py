@@ -2,11 +2,15 @@
 
 import math
 from collections import deque
+from contextlib import closing
 from pathlib import Path
 
+from bandsweep.search.execution.job import Job, local
+from bandsweep.search.execution.process import follow, new_host
 from bandsweep.search.mirror import Mirror
 from bandsweep.search.planner import Planner
-from bandsweep.studies import leases, records, store
+from bandsweep.search.reuse import files_folder
+from bandsweep.studies import leases, records, source, store
 from bandsweep.studies.database import Database
 from bandsweep.studies.pins import Pins
 from bandsweep.studies.run import Report
@@ -62,3 +66,35 @@ def _play(planner, run, prunable, objective, ttm):
     except Exception as error:
         report.state, report.error = "failed", f"{type(error).__name__}: {error}"
     planner.report(run.id, report)
+
+
+def execute(file, db=None, *, stop_when=None, overrides=()):
+    """Run a study file with real processes, one at a time and with no Ray.
+
+    Returns its record, and how many runs were trained. `stop_when(news)` interrupts it.
+    """
+    study = load(source.read(file, overrides)).pinned(Pins("float32"))
+    db, driver = (
+        Database(db or Path(file).with_name("bandsweep.db"), create=True),
+        leases.new_driver(),
+    )
+    leases.renew(db, driver)
+    store.take_study(db, study.name, study.source, driver)
+    planner, is_stopped = Planner(study, db), False
+    planner.start(driver)
+    with closing(new_host(study.options, study.code, 1)) as host:
+        while not is_stopped and (claimed := planner.next_run()):
+            job = Job(claimed[0], study.options, local(files_folder(db)), claimed[1])
+            with closing(follow(host, job, study.code)) as reports:
+                for news in reports:
+                    if news.state == "killed":
+                        planner.crashed(job.run.id, news)
+                    elif planner.report(job.run.id, news):
+                        break
+                    is_stopped = bool(stop_when and stop_when(news))
+                    if is_stopped:
+                        break
+    store.update_study(db, study.name, driver, state=planner.state)
+    planner.requeue_live()
+    leases.release(db, driver)
+    return records.load(db, study.name), planner.trained

@@ -27,8 +27,8 @@ def best_precision(*, cpu: bool = False) -> str:
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() and not is_held_back else "float32"
 
 
-def device_name(*, cpu: bool = False) -> str:
-    if not cpu and device().type == "cuda":
+def device_name() -> str:
+    if device().type == "cuda":
         return torch.cuda.get_device_name()
     model = torch.cpu.get_capabilities()["cpu_name"] or platform.machine()
     return f"CPU ({model}, {torch.backends.cpu.get_cpu_capability()})"

@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Iterable
-from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,6 @@ from .schedule import learning_rate
 from .tables import Settings, detects
 from .tasks import Batch, Task
 from .usercode import UserCode
-
-_COMPILER = {
-    # Unguarded, one graph would serve for a user's models that differ only in their hooks.
-    "skip_nnmodule_hook_guards": False,
-    # At the limit torch turns to eager code, so results would depend on a worker's earlier runs.
-    "recompile_limit": 2**20,
-    "accumulated_recompile_limit": 2**20,
-}
-
-# The global generators serve one run at a time, should a stopped run's thread still be at work.
-_GENERATORS = RLock()
 
 
 def reseed(seed: int, epoch: int) -> np.random.Generator:
@@ -54,16 +42,10 @@ class Learner:
         # Tuning pays when shapes repeat, which a detector's do not.
         torch.backends.cudnn.benchmark = not detects(settings)
 
-        with _GENERATORS:
-            reseed(seed, 0)
-            self.model = build_model(settings, task.classes, code).to(self.device)
-        if settings["channels_last"]:
-            for module in self.model.modules():
-                if isinstance(module, nn.Conv2d):
-                    module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
+        reseed(seed, 0)
+        self.model = build_model(settings, task.classes, code).to(self.device)
         self.optimizer = _optimizer(settings, self.model)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision == "float16")
-        # torch keeps compiled code by function, so later runs of the same shape reuse it.
         self._compiled = settings.get("compile") and torch.compile(task.loss, dynamic=False)
 
     def autocast(self) -> torch.autocast:
@@ -74,11 +56,10 @@ class Learner:
         """Return the loss as a tensor: reading it would make the host wait for the device."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate
-        with _GENERATORS, self.autocast():
+        with self.autocast():
             # An epoch's short last batch is not worth a compilation of its own.
             if self._compiled and len(batch[0]) == self.settings["batch_size"]:
-                with torch._dynamo.config.patch(_COMPILER):
-                    loss: Tensor = self._compiled(self.model, *batch)
+                loss: Tensor = self._compiled(self.model, *batch)
             else:
                 loss = self.task.loss(self.model, *batch)
         self.scaler.scale(loss).backward()
@@ -93,16 +74,15 @@ class Learner:
         steps = math.ceil(feed.count / self.settings["batch_size"])
         total = torch.zeros((), device=self.device)
         self.model.train()
-        with _GENERATORS:
-            batches: Iterable[Batch] = feed.training(reseed(self.seed, epoch))
-            for done, batch in enumerate(batches, (epoch - 1) * steps):
-                loss = self.step(batch, learning_rate(self.settings, done, steps))
-                total.add_(loss, alpha=len(batch[0]) / feed.count)
+        batches: Iterable[Batch] = feed.training(reseed(self.seed, epoch))
+        for done, batch in enumerate(batches, (epoch - 1) * steps):
+            loss = self.step(batch, learning_rate(self.settings, done, steps))
+            total.add_(loss, alpha=len(batch[0]) / feed.count)
         return total.item()
 
     def score(self, batches: Iterable[Batch]) -> dict[str, float]:
         self.model.eval()
-        with _GENERATORS, torch.no_grad(), self.autocast():
+        with torch.no_grad(), self.autocast():
             return self.task.score(self.model, batches)
 
     def parts(self) -> dict[str, Any]:

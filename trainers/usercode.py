@@ -10,6 +10,7 @@ import importlib
 import re
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from importlib.abc import MetaPathFinder, SourceLoader
@@ -22,6 +23,10 @@ from typing import Any
 from .errors import InputError
 
 CALLABLE = r"\w+(\.\w+)*:\w+(\.\w+)*"
+MOVE_IT = (
+    "each run is a fresh process, which cannot reach a function of this script or notebook. "
+    "Move it to a file such as mine.py, and name it as the text 'mine:function'"
+)
 
 
 def is_callable_name(text: object) -> bool:
@@ -70,6 +75,13 @@ class UserCode(MetaPathFinder):
             self._digests[spec] = hashlib.sha256(repr(parts).encode()).hexdigest()
         return self._digests[spec]
 
+    def is_used(self) -> bool:
+        return bool(self._digests)
+
+    def files(self) -> list[Path]:
+        """The user's files that the hashes cover."""
+        return [each.path for each in self._sources.values() if each and each.text is not None]
+
     def libraries(self) -> frozenset[str]:
         """The modules that the code hashed so far imports, and that are not the user's."""
         foreign = {name for name, source in self._sources.items() if not source and "." not in name}
@@ -80,7 +92,8 @@ class UserCode(MetaPathFinder):
         self._activate()
         module, _, name = spec.partition(":")
         try:
-            target: Any = reduce(getattr, name.split("."), importlib.import_module(module))
+            with _as_a_script(module, self.root):
+                target: Any = reduce(getattr, name.split("."), importlib.import_module(module))
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot load {spec}: {type(error).__name__}: {error}") from error
         if not callable(target):
@@ -146,9 +159,22 @@ class UserCode(MetaPathFinder):
 
     def _library_version(self, module: str) -> list[str]:
         top = module.partition(".")[0]
-        if self._source(top) or top == "__main__" or find_spec(top) is None:
+        if top == "__main__":
+            raise InputError(MOVE_IT)
+        if self._source(top) or find_spec(top) is None:
             raise InputError(f"there is no module {module} in {self.root} or on Python's path")
         return [version(name) for name in packages_distributions().get(top, [])]
+
+
+@contextmanager
+def _as_a_script(module: str, root: Path) -> Iterator[None]:
+    """A module may parse its arguments, or open a file beside it, as soon as it is imported."""
+    arguments, sys.argv = sys.argv, [module]
+    try:
+        with chdir(root) if root.is_dir() and Path.cwd() != root.resolve() else nullcontext():
+            yield
+    finally:
+        sys.argv = arguments
 
 
 def _holds_libraries(folder: Path) -> bool:

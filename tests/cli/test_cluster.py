@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -25,7 +26,7 @@ from bandsweep.studies.database import Database
 
 def workers(lab):
     """Those that ever trained, and still live."""
-    return {line["pid"] for line in lab.log()} & {process.pid for process in lab.processes()}
+    return {line["host"] for line in lab.log()} & {process.pid for process in lab.processes()}
 
 
 def state(url, name):
@@ -33,7 +34,7 @@ def state(url, name):
 
 
 @pytest.mark.parametrize(
-    ("runs", "faults"), [(24, 4), pytest.param(200, 24, marks=pytest.mark.slow)]
+    ("runs", "faults"), [(36, 6), pytest.param(200, 30, marks=pytest.mark.slow)]
 )
 def test_faults_lose_nothing(lab, cluster, absent, request, runs, faults):
     if not find_binaries():
@@ -48,7 +49,7 @@ def test_faults_lose_nothing(lab, cluster, absent, request, runs, faults):
         f"sampler: grid\nbase: {{sleep: 0.15}}\narms: {{a: {{}}, b: {{search: {space}}}}}"
     )
     command = ("run", study, "--ray", cluster.address)
-    kinds = ["driver", "worker", "node", "database"] * (faults // 4)
+    kinds = ["driver", "worker", "pid", "host", "node", "database"] * (faults // 6)
     random.Random(7).shuffle(kinds)
     driver, finished = lab.start(*command), {}
     for number, kind in enumerate(kinds, 1):
@@ -60,8 +61,11 @@ def test_faults_lose_nothing(lab, cluster, absent, request, runs, faults):
             driver.wait()
             driver = lab.start(*command)
         elif kind == "worker":
-            assert workers(lab)
-            os.kill(lab.log()[-1]["pid"], signal.SIGKILL)
+            actors = [each for each in lab.processes() if each.name().startswith("ray::Worker")]
+            actors[0].kill()
+        elif kind in ("pid", "host"):  # the run, or its fork server
+            with suppress(ProcessLookupError):
+                os.kill(lab.log()[-1][kind], signal.SIGKILL)
         elif kind == "node":
             cluster.remove(1)
             cluster.add(num_cpus=1, num_gpus=1)
@@ -105,7 +109,7 @@ def test_resources_are_checked_and_nodes_that_join_are_used(lab, cluster):
     wait_until(lab.log)
     (lab.folder / "quick.py").unlink()  # the new node gets the code from the driver
     cluster.add(num_cpus=2)
-    wait_until(lambda: len({line["pid"] for line in lab.log()}) == 2)
+    wait_until(lambda: len({line["host"] for line in lab.log()}) == 2)
     assert {line["threads"] for line in lab.log()} == {"2"}
     lab.run("stop", "study")
     assert "paused" in lab.finish(driver, 1).err

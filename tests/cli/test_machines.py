@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
 from lab import wait_until
 
+from bandsweep.search.watchdog import Effort, Watchdog
 from bandsweep.studies import records, schema
 from bandsweep.studies.database import Database
 
@@ -37,7 +39,7 @@ def test_only_the_allowed_cores_are_used_and_at_a_normal_priority(lab):
         driver = lab.start("run", study)
     finally:
         os.sched_setaffinity(0, cores)
-    worker = wait_until(lab.log)[0]["pid"]
+    worker = wait_until(lab.log)[0]["host"]
     assert os.getpriority(os.PRIO_PROCESS, worker) == os.getpriority(os.PRIO_PROCESS, 0)
     lab.finish(driver)
     assert stored(lab).slots == most_at_once(lab).total() == 1
@@ -132,43 +134,28 @@ def test_a_signal_to_the_whole_group_ends_it_and_one_file_holds_the_runs(lab, nu
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="CPU affinity is absent")
 def test_a_run_that_waits_for_a_core_counts_as_working():
-    script = """
-import os, threading, time
-from bandsweep.search.watchdog import Effort, Watchdog
-def spin():
-    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
-    while is_busy: hashlib.sha256(block).digest()
-import hashlib
-block, is_busy = bytes(2**24), True
-effort, watchdog = Effort(), Watchdog(2, time.monotonic())
-threading.Thread(target=spin).start()
-for seconds in (4, 4):
-    verdicts = []
-    for _ in range(seconds * 2):
-        time.sleep(0.5)
-        watchdog.hear(time.monotonic(), epochs=0, cpu_seconds=effort.seconds(), resumed=False)
-        verdicts.append(watchdog.verdict(time.monotonic()))
-    print(any(verdicts), flush=True)
-    is_busy = False
-    input()
-    for thread in threading.enumerate()[1:]: thread.join()
-"""
-    core = [min(os.sched_getaffinity(0))]
+    def spin(niceness):
+        process = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+        os.sched_setaffinity(process.pid, [min(os.sched_getaffinity(0))])
+        os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+        return process
 
-    def start(code, **options):
-        command = [sys.executable, "-P", "-c", code]
-        return subprocess.Popen(
-            command, preexec_fn=lambda: os.sched_setaffinity(0, core), **options
-        )
+    def is_hung(process):
+        effort, watchdog = Effort(process.pid), Watchdog(1, time.monotonic())
+        for _ in range(10):
+            time.sleep(0.25)
+            watchdog.hear(time.monotonic(), epochs=0, cpu_seconds=effort.seconds(), is_paced=True)
+        return watchdog.verdict(time.monotonic()) is not None
 
-    rival = start("while True: pass")
+    rival, run = spin(os.getpriority(os.PRIO_PROCESS, 0)), spin(19)
     try:
-        worker = start(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        assert worker.stdout.readline() == "False\n"
+        assert not is_hung(run)
+        run.send_signal(signal.SIGSTOP)
+        assert is_hung(run)
     finally:
-        rival.kill()
-        rival.wait()
-    assert worker.communicate("\n\n")[0] == "True\n"
+        for process in (rival, run):
+            process.kill()
+            process.wait()
 
 
 @pytest.mark.slow

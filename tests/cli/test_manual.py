@@ -1,16 +1,19 @@
 """The manual's examples and the built-in studies, run as a user would."""
 
 import re
-import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from lab import wait_until
 from PIL import Image
 from simulate import study_of
 
-from bandsweep.studies import source
+from bandsweep import InputError
+from bandsweep.studies import details, records, source
+from bandsweep.studies.database import Database
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,6 +36,14 @@ def test_every_link_leads_somewhere():
     assert [(page, to) for page, to in links if not (page.parent / to).exists()] == []
 
 
+def write_example(lab, name):
+    pages = "docs/own-code.md", "docs/own-training.md"
+    for text in (text for page in pages for text in blocks(page, "python")):
+        (lab.folder / text.split()[1]).write_text(text)
+    studies = (text for page in pages for text in blocks(page, "yaml"))
+    (lab.folder / "s.yaml").write_text(next(text for text in studies if f"name: {name}\n" in text))
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -41,18 +52,46 @@ def test_every_link_leads_somewhere():
     ],
 )
 def test_own_code_runs_through_ray(lab, name):
-    for text in blocks("docs/own-code.md", "python"):
-        (lab.folder / text.split()[1]).write_text(text)
-    text = next(text for text in blocks("docs/own-code.md", "yaml") if f"name: {name}\n" in text)
-    (lab.folder / "s.yaml").write_text(text)
+    write_example(lab, name)
     lab.run("run", "s.yaml", "--set", "seeds=2")
     results = lab.table(name, "results")
     assert set(results["n"]) == {2}
     if name == "own-loop":
         assert results["delta"][1] < 0
-        debug = re.search(r"`bandsweep (train .*?)`", (ROOT / "docs/own-code.md").read_text(), re.S)
-        score = float(lab.run(*shlex.split(debug[1])).out)
-        assert lab.table(name, "runs")["score"][0] == pytest.approx(score)
+        first = lab.table(name, "runs").iloc[0]
+        assert float(lab.run("train", "--run", first["run_id"]).out) == pytest.approx(
+            first["score"]
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["own-script", "own-lightning"])
+def test_a_real_program_is_swept_pruned_killed_and_resumed(lab, name):
+    def runs(file):
+        with suppress(InputError):
+            return [run for row in records.load(Database(file), name).rows for run in row.runs]
+        return []
+
+    write_example(lab, name)
+    lab.env["BANDSWEEP_FILES"] = ""
+    pins = ("--set=seeds=2", "--set=epochs=60", "--set=p=0", "--parallel=1")
+    driver, file = lab.start("run", "s.yaml", *pins), lab.folder / "bandsweep.db"
+    (cut,) = wait_until(
+        lambda: [r for r in runs(file) if r.state == "running" and r.epochs_done > 3]
+    )
+    driver.kill()
+    wait_until(lambda: not lab.processes(), 30)
+    assert {run.id: run.state for run in runs(file)}[cut.id] == "queued"
+    lab.run("run", "s.yaml", *pins)
+    resumed = details.load(Database(file), cut.id)
+    assert not re.search(r"^Epoch [01]\b", resumed.output, re.M)
+    assert [each["epoch"] - resumed.curve[0]["epoch"] for each in resumed.curve] == list(range(60))
+    assert [run.state for run in runs(file)[:4]] == ["done", "done", "done", "pruned"]
+
+    lab.run("run", "s.yaml", *pins, "--db", "calm.db")
+    assert [run.score for run in runs(file)] == [run.score for run in runs(lab.folder / "calm.db")]
+    assert runs(file)[-1].score > 85
+    assert "Nothing to train" in lab.run("run", "s.yaml", *pins).err
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -119,7 +120,8 @@ def test_the_embedded_ray_is_private_quiet_and_reuses_its_workers(lab):
         for line in result.err.split("\n")
         if line
     )
-    assert len({line["pid"] for line in lab.log()}) <= 3
+    assert len({line["host"] for line in lab.log()}) <= 3
+    assert len({line["pid"] for line in lab.log()}) == len(lab.log())
     assert {line["home"] for line in lab.log()} == {str(Path.home())}
     states = Counter((run.state, run.epochs_done) for run in runs(lab))
     assert states["pruned", 4] >= 4
@@ -142,7 +144,7 @@ def test_crashes_and_hangs_are_retried_a_few_times_and_a_slow_epoch_is_spared(la
     )
     lab.run("run", study, code=1)
     _, died, hung, slow = runs(lab)
-    assert "worker died" in died.error
+    assert "SIGKILL" in died.error
     assert "hung" in hung.error
     assert slow.state == "done"
     assert sorted(Counter(line["run"] for line in lab.log()).values()) == [1, 1, 4, 4]
@@ -159,7 +161,7 @@ def test_built_in_training_through_ray_matches_train(lab):
     result = lab.run("run", "s.yaml")
     assert "The weights of 4 runs are in" in result.err
     files = lab.folder / "bandsweep.db.files"
-    assert [len(list((files / kind).iterdir())) for kind in ("weights", "checkpoints")] == [4, 0]
+    assert [len(list(files.glob(f"{kind}/*"))) for kind in ("weights", "checkpoints")] == [4, 0]
     alone = lab.run("train", "--seed", "1", *(f"--set={pin}" for pin in pins))
     assert float(alone.out.splitlines()[-1]) == runs(lab, "s")[-1].score
     assert lab.table("s", "results")["ttm"].gt(0).all()
@@ -179,3 +181,22 @@ def test_a_caller_s_own_ray_is_used_and_runs_get_its_gpus(lab):
     )
     subprocess.run([sys.executable, "-c", script], cwd=lab.folder, check=True)
     assert {line["gpus"] for line in lab.log()} == {"0", "1"}
+
+
+def test_the_terminal_and_status_show_what_trains_and_an_edit_meanwhile_is_caught(lab):
+    (lab.folder / "gain").write_text("1")
+    (lab.folder / "quick.py").write_text(
+        "import os\ndef train(settings, *, seed, split):\n"
+        "    yield {'accuracy': int(open('gain').read()) + 0.5}\n"
+        "    while not os.path.exists('go on'): pass"
+    )
+    study = lab.write("seeds: 1\nbase: {epochs: 3}\narms: {a: {search: {x: [7]}}}")
+    driver = lab.start("run", study)
+    line = r"  r\w{8} a: epoch 2/3 for \d+ s, validation accuracy 1.5, x=7\n"
+    wait_until(lambda: re.search(line, driver.files[1].read_text()))
+    assert re.search(line, lab.run("status").out)
+    (lab.folder / "gain").write_text("2")
+    (lab.folder / "go on").touch()
+    assert "while it ran, gain changed" in lab.finish(driver, 1).err
+    assert lab.table("study", "results", code=1)["n"].tolist() == [0]
+    assert "1 stored run cannot be reused: gain changed" in lab.run("plan", study).out

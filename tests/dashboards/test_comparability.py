@@ -124,3 +124,9 @@ def test_data_in_voc_s_format_does_not_pass_for_pascal_voc():
 
     for words in ("Pascal VOC", "Published (test)"):
         assert words in said(years=[2007, 2012]) and words not in said()
+
+
+def test_the_methods_text_claims_no_split_of_a_user_s_trainer(tmp_path):
+    said = methods(simulate(OWN, tmp_path / "r.db", lambda s, *_: [s.get("x", 0)]))
+    assert "the score that this program reported for validation" in said
+    assert not any(claim in said for claim in ("validation data", "held-out", "training set"))

@@ -34,7 +34,7 @@ def test_a_request_that_no_node_meets_is_refused(asked):
 def hung_at(*, cpu, epochs=(), resumed=False):
     watchdog = Watchdog(600, 0)
     for now in range(1, 100_000):
-        watchdog.hear(now, epochs=now in epochs, cpu_seconds=cpu * now, resumed=resumed)
+        watchdog.hear(now, epochs=now in epochs, cpu_seconds=cpu * now, is_paced=not resumed)
         if watchdog.verdict(now):
             return now
     return None

@@ -4,7 +4,6 @@ import pytest
 from simulate import simulate, study_of
 
 from bandsweep import InputError
-from bandsweep.search.job import Job, epochs
 
 OWN = "trainer: json:loads\n"
 DATA = """
@@ -102,10 +101,8 @@ def test_a_dotted_name_reaches_into_its_mapping(tmp_path):
     text += "arms: {a: {optimizer.more.b: 2, search: {optimizer.lr: [0.1, 0.01, 0.001]}}}"
     row = simulate(text, tmp_path / "r.db", lambda s, *_: [-abs(s["optimizer"]["lr"] - 0.01)])
     assert row.rows[0].winner == {"optimizer.lr": 0.01}
-    study, given = study_of(text), []
-    study.code.load = lambda _: lambda settings, **__: given.append(settings) or [{"accuracy": 1}]
-    run = study.rows[0].confirm_runs(row.rows[0].winner)[0]
-    list(epochs(Job(run, "json:loads"), study.code))
+    study = study_of(text)
+    given = study.rows[0].confirm_runs(row.rows[0].winner)[0].content["settings"]
     inner = {"kind": "sgd", "lr": 0.01, "more": {"a": 1, "b": 2}}
-    assert given == [{"optimizer": inner, "loss.k": 2}]
+    assert given == {"optimizer": inner, "loss.k": 2}
     assert study.rows[0].fixed["optimizer"] == {"kind": "sgd", "lr": 0.5, "more": {"a": 1}}

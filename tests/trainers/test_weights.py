@@ -14,7 +14,7 @@ import pytest
 import torch
 from fixed_data import write_voc
 
-from bandsweep.search.job import error_text
+from bandsweep.search.execution.job import error_text
 from bandsweep.trainers import checkpoints
 from bandsweep.trainers.data import open_source
 from bandsweep.trainers.errors import SettingError

@@ -24,7 +24,7 @@ from .source import Label, Source
 from .stored import Stored
 
 
-def _to_original(item: Any) -> Original:
+def to_original(item: Any) -> Original:
     if isinstance(item, str | os.PathLike):
         return read_original(Path(item))
     if isinstance(item, Image.Image):
@@ -86,7 +86,7 @@ class Items(Stored):
 
     def _original(self, index: int, image: Any) -> Original:
         with reading(self.where(index), "(image, label)"):
-            return _to_original(image)
+            return to_original(image)
 
     def _example(self, index: int, items: Any) -> tuple[tuple[int, int], Label, bytes]:
         item, label = self._fetch(index, items)

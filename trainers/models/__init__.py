@@ -39,6 +39,9 @@ def build_model(settings: Settings, classes: int, code: UserCode) -> nn.Module:
         load_weights(model, settings)
     if settings["method"] != "none":
         _insert_method(model, settings, code)
+    for module in model.modules() if settings["channels_last"] else ():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
     model.train()  # a user's may come in evaluation mode, where a method would be timed as free
     return model
 

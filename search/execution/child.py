@@ -1,0 +1,83 @@
+"""The life of a run's own process. It tells its news over a channel, as (kind, value)."""
+
+import atexit
+import os
+import random
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from ...studies.run import Metrics
+from ...trainers.usercode import UserCode
+from .hook import sitecustomize
+from .job import Job, error_text, provenance
+from .script import Killed
+from .training import train
+
+
+class _Stop(BaseException):
+    """Unwinds a run that was pruned or has diverged, past any `except Exception`."""
+
+
+def live(channel_descriptor: int, stdin: int, output: int) -> NoReturn:
+    try:
+        for source, target in ((stdin, 0), (output, 1), (output, 2)):
+            os.dup2(source, target)
+        os.close(stdin)
+        os.close(output)
+        os.set_inheritable(channel_descriptor, False)
+        channel = Connection(channel_descriptor)
+        channel.send(("end", _run(channel, *channel.recv())))
+    finally:
+        with suppress(BaseException):
+            atexit._run_exitfuncs()  # an orderly exit would also unload torch, which is slow
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(0)
+
+
+def _run(channel: Connection, job: Job, code: UserCode) -> tuple[str, str | None]:
+    """Its last state, and its error."""
+
+    def tell(metrics: Metrics) -> None:
+        try:
+            channel.send(("epoch", metrics))
+            if job.prunable and metrics[job.run.metric] is not None:
+                channel.recv()  # the channel is closed if the run is not to go on
+        except (EOFError, OSError):
+            raise _Stop from None
+        if metrics[job.run.metric] is None:
+            raise _Stop
+
+    try:
+        channel.send(("provenance", provenance(job, code)))
+        _prepare(job, code)
+        train(job, code, tell)
+    except _Stop:
+        return "diverged", None
+    except Killed as killed:
+        return "killed", str(killed)
+    except BaseException as error:  # sys.exit(1) in a user's trainer included
+        return "failed", error_text(error)
+    return "done", None
+
+
+def _prepare(job: Job, code: UserCode) -> None:
+    """Every run starts alike, even one whose trainer seeds nothing."""
+    with suppress(OSError):  # another machine may not have the study's folder
+        os.chdir(code.root)
+    sys.argv = [job.options.trainer or "bandsweep"]
+    random.seed(job.run.seed)
+    np.random.seed(job.run.seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(job.run.seed)
+    if job.file_log:
+        path = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
+        os.environ[sitecustomize.LOG] = str(job.file_log)
+        if not job.options.command:
+            sitecustomize.install(str(job.file_log))

@@ -1,0 +1,189 @@
+"""Following a run's process from outside, for a Ray worker or for `bandsweep train`."""
+
+import os
+import signal
+import time
+from collections.abc import Generator, Iterator
+from concurrent import futures
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Pipe, wait
+from typing import Any
+
+from ...studies.options import Options
+from ...studies.progress import duration
+from ...studies.run import Report
+from ...trainers.usercode import UserCode
+from .host import Host
+from .job import Job, ending
+from .libraries import versions
+from .output import Output
+from .record import Record
+
+ANSWER_SECONDS = 0.5
+_OUTPUT_SECONDS = 5  # between copies of the output while the run goes on
+_GRACE_SECONDS = 1.5  # for its `finally` clauses and exit handlers
+_ERROR_LINES = 15
+# Safe to load before a fork: they open no device, and read no setting that user code would make.
+_PRELOADED = ("torch", "torchvision", "pandas", "sklearn")
+_BUILT_ON_TORCH = {"torch", "torchvision", "timm", "lightning", "pytorch_lightning"}
+
+
+@dataclass
+class News(Report):
+    """A report with signs of life, for the watchdog. Its state may also be `killed`."""
+
+    cpu_seconds: float = 0.0
+    is_paced: bool = True  # the time that its epochs took tells how long the next will
+
+
+def new_host(options: Options, code: UserCode, threads: int | None) -> Host:
+    modules = [name for name in _PRELOADED if name in code.libraries()]
+    if not options.program:
+        modules += ["bandsweep.trainers.loop", "bandsweep.trainers.timing"]
+    elif code.libraries() & _BUILT_ON_TORCH:
+        modules += ["torch", "torch._dynamo"]  # which the first optimiser would load
+    return Host(modules, threads)
+
+
+def follow(host: Host, job: Job, code: UserCode) -> Generator[News, None, None]:
+    """News at least every ANSWER_SECONDS. A prunable run waits at each epoch to be asked for more.
+
+    Closing the generator ends the run. A run that is not stored has this process's terminal.
+    """
+    run = _Process(host, job, code)
+    try:
+        yield from run.news()
+    finally:
+        run.stop()
+
+
+class _Process:
+    def __init__(self, host: Host, job: Job, code: UserCode) -> None:
+        self._host, self._job, self._code = host, job, code
+        self._record = Record(job, code) if job.file_log else None
+        self._is_paced = not (job.options.command or (job.checkpoint and job.checkpoint.exists()))
+        self._is_paced &= not job.journal.exists()
+        self._output = Output() if job.is_stored else None
+        self._channel, theirs = Pipe()
+        with theirs, open(os.devnull) as nothing:  # noqa: PTH123
+            streams = [nothing.fileno(), self._output.descriptor] if self._output else [0, 2]
+            host.start([theirs.fileno(), *streams])
+        if self._output:
+            os.close(self._output.descriptor)
+        self._pid: int | None = None
+        self._exit_code: int | None = None
+        self._is_waiting = False  # for the word to go on, or for nothing but its own exit
+        self._started = self._output_at = time.monotonic()
+        self._output_size = 0
+        self._provenance: dict[str, Any] = {}
+
+    def news(self) -> Iterator[News]:
+        while not wait([self._host.control], ANSWER_SECONDS):  # it is loading the libraries
+            yield News()
+        self._pid, self._started = self._host.hear(), time.monotonic()
+        with suppress(OSError):  # its exit code will tell
+            self._channel.send((self._job, self._code))
+        while True:
+            news = News(is_paced=self._is_paced)
+            self._listen(news)
+            news.seconds = time.monotonic() - self._started
+            if news.state != "running":
+                break
+            if self._is_waiting:  # it may now be pruned, and then tells no more
+                yield from self._add_record(news)
+            self._add_output(news, is_due=self._is_waiting)
+            yield news
+            if self._is_waiting:
+                self._is_waiting = False
+                with suppress(OSError):
+                    self._channel.send(None)
+        self._end()
+        yield from self._add_record(news)
+        self._add_output(news, is_due=True)
+        if news.error and news.output:
+            tail = (line[-300:] for line in news.output.strip().split("\n")[-_ERROR_LINES:])
+            news.error = "\n".join(
+                ["Its output ends:", *(f"| {line}" for line in tail), news.error]
+            )
+        if news.state in ("done", "diverged"):
+            self._forget_attempts()
+        yield news
+
+    def stop(self) -> None:
+        if self._exit_code is None and self._is_waiting:  # pruned
+            self._end()
+            self._forget_attempts()
+        self._end()
+
+    def _listen(self, news: News) -> None:
+        """Until it is time to answer, or the run waits or is over."""
+        limit, due = self._job.options.time_limit, time.monotonic() + ANSWER_SECONDS
+        while not self._is_waiting and (left := due - time.monotonic()) > 0:
+            sources = [self._host.control] + [self._channel] * (not self._channel.closed)
+            ready = wait(sources, left)
+            if self._channel in ready:
+                self._receive(news)
+            elif ready:
+                self._exit_code = self._hear_exit()
+                news.state, news.error = ending("The run", self._exit_code)
+                return
+        if limit and news.state == "running" and time.monotonic() - self._started > limit:
+            news.state = "failed"
+            news.error = f"The run was ended at its time_limit of {duration(limit)}."
+
+    def _receive(self, news: News) -> None:
+        try:
+            kind, value = self._channel.recv()
+        except (EOFError, OSError):
+            self._channel.close()
+            return
+        if kind == "provenance":
+            self._provenance = value | {"versions": versions(self._job.options, self._code)}
+            news.provenance = self._provenance
+        elif kind == "epoch":
+            news.epochs.append(value)
+            self._is_waiting = self._job.prunable and value[self._job.run.metric] is not None
+        else:
+            news.state, news.error = value
+            self._is_waiting = True
+
+    def _end(self) -> None:
+        """Return once the run and all that it started are gone."""
+        self._channel.close()
+        if self._exit_code is None:
+            if not wait([self._host.control], _GRACE_SECONDS * self._is_waiting) or not self._pid:
+                self._host.kill()
+            self._pid = self._pid or self._host.hear()
+            self._exit_code = self._hear_exit()
+
+    def _hear_exit(self) -> int:
+        try:
+            return self._host.hear()
+        except ConnectionError:
+            with suppress(OSError):
+                os.killpg(self._pid or self._host.pid, signal.SIGKILL)
+            raise
+
+    def _add_record(self, news: News) -> Iterator[News]:
+        if not self._record:
+            return
+        with futures.ThreadPoolExecutor(1) as pool:  # hashing a data set for the first time is slow
+            work = pool.submit(self._record.read)
+            while futures.wait([work], ANSWER_SECONDS).not_done:
+                yield News(seconds=news.seconds)
+        news.inputs, news.written, libraries = work.result()
+        if libraries and self._provenance:
+            known = self._provenance["versions"] | libraries
+            news.provenance = self._provenance | {"versions": known}
+
+    def _add_output(self, news: News, *, is_due: bool) -> None:
+        is_due |= time.monotonic() - self._output_at > _OUTPUT_SECONDS
+        is_over = self._exit_code is not None
+        if self._output and is_due and (is_over or self._output.size > self._output_size):
+            self._output_at, self._output_size = time.monotonic(), self._output.size
+            news.output = self._output.text(is_over=is_over)
+
+    def _forget_attempts(self) -> None:
+        for file in filter(None, (self._job.checkpoint, self._job.file_log, self._job.journal)):
+            file.unlink(missing_ok=True)

@@ -1,0 +1,119 @@
+"""A row's winner as a folder: a study file, its kept weights, and what `load_model` needs."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..studies import details, excerpt, records
+from ..studies.database import Database
+from ..studies.inputs import Inputs, Project
+from ..studies.pins import Pins
+from ..studies.records import RowRecord, RunRecord, StudyRecord
+from ..studies.source import Source
+from ..studies.study import Study, load
+from ..trainers import normalisation
+from ..trainers.data import open_source
+from ..trainers.errors import InputError
+from ..trainers.tables import Settings, detects
+from .reuse import kept_weights
+
+_COPIED_BYTES, _COPIED_FILES = 2**20, 100  # beside code: a model's configuration, not its data
+
+
+def export(db: Database, name: str, title: str, folder: Path) -> int:
+    """Returns how many seeds' weights it holds."""
+    record = records.load(db, name)
+    row = _row(record, title)
+    if row.winner is None:
+        raise InputError(f"{row.title} has no winner yet")
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty; export to a new folder")
+    study = load(Source(**record.source))
+    settings = excerpt.given_settings(study, row.title, row.winner)
+    if settings is None:
+        raise InputError(f"the latest file of {name} has no row {row.title}; run it first")
+    done = [run for run in row.confirm if run.state == "done"]
+    kept = {run.seed: path for run in done if (path := kept_weights(db, run.id, run.provenance))}
+    copies = {Path(f"seed-{seed}.pt"): path for seed, path in kept.items()}
+    texts = {"study.yaml": excerpt.text(study, f"{name}-winner"[-100:], row.arm, settings)}
+    if kept:
+        for run in done:
+            if run.seed in kept and not kept[run.seed].exists():
+                raise InputError(f"{kept[run.seed]} is on {run.provenance['host']}; export there")
+        code, root = _code(db, study, row, done[0])
+        copies |= code
+        card = _card(study, done[0], kept[min(kept)]) | {"code": str(root)}
+        card["scores"] = {run.seed: run.score for run in done if run.seed in kept}
+        texts["model.json"] = json.dumps(card, indent=1)
+    folder.mkdir(parents=True, exist_ok=True)
+    for target, source in copies.items():
+        (folder / target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / target)
+    for file, text in texts.items():
+        (folder / file).write_text(text, encoding="utf-8")
+    return len(kept)
+
+
+def _row(study: StudyRecord, title: str) -> RowRecord:
+    """By its title or, if that arm has one row, by its arm."""
+    found = [row for row in study.rows if row.title == title]
+    found = found or [row for row in study.rows if row.arm == title]
+    if len(found) != 1:
+        titles = "; ".join(row.title for row in (found or study.rows)[:30]) or "it has none yet"
+        raise InputError(f"{title!r} is not one row of {study.name}. Name one of: {titles}")
+    return found[0]
+
+
+def _card(study: Study, run: RunRecord, weights: Path) -> dict[str, Any]:
+    source = open_source(run.settings, study.code)
+    statistics = normalisation.recorded(weights) or _statistics(study, run)
+    return {
+        "settings": {key: value for key, value in run.settings.items() if key != "data_dir"},
+        "classes": _classes(source, run.settings),
+        "white": getattr(source.train, "white", None),
+        **statistics._asdict(),
+    }
+
+
+def _classes(source: Any, settings: Settings) -> list[Any]:
+    """The name of each output, where the data has names for its numbers."""
+    names = list(getattr(source.train, "class_names", []))
+    if detects(settings):
+        return names
+    return [names[label] if names and isinstance(label, int) else label for label in source.classes]
+
+
+def _statistics(study: Study, run: RunRecord) -> normalisation.Statistics:
+    """Weights kept under schema 0001 do not record them."""
+    from ..trainers.tasks import open_task
+
+    feed = open_task(run.settings, open_source(run.settings, study.code), "test").feed
+    return getattr(feed, "statistics", None) or normalisation.fixed_statistics(run.settings)
+
+
+def _code(
+    db: Database, study: Study, row: RowRecord, run: RunRecord
+) -> tuple[dict[Path, Path], Path]:
+    """The user's files by their place in the export, and the place of the study's folder."""
+    found, root = details.load(db, run.id), study.code.root.resolve()
+    inputs = found.inputs or Inputs(str(root), "", {}, [])
+    pinned = study.pinned(Pins(run.settings["precision"]))
+    now = next(each for each in pinned.rows if each.title == row.title).run(
+        run.point, run.seed, "test"
+    )
+    changed = next(Project(root, study.options.ignore).changes(inputs), None)
+    if changed or now.id != found.content_id:
+        what = changed[0] if changed else "the code or the data"
+        raise InputError(f"{what} has changed since {row.title} was trained; run the study again")
+    if not study.code.is_used():
+        return {}, Path("code")
+    read = [
+        path for name in inputs.files if (path := Path(os.path.normpath(root / name))).is_file()
+    ]
+    small = [path for path in read if path.stat().st_size <= _COPIED_BYTES]
+    files = [path for path in small if path.suffix == ".py" or len(small) <= _COPIED_FILES]
+    files += [path.resolve() for path in study.code.files() if path.resolve().is_relative_to(root)]
+    top = os.path.commonpath([root, *(path.parent for path in files)])
+    return {"code" / path.relative_to(top): path for path in files}, "code" / root.relative_to(top)

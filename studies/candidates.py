@@ -1,0 +1,84 @@
+"""Reading the stored runs that have a given content, and what they read and wrote."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from .database import batches, transaction
+from .schema import inputs, links, runs, studies, written
+
+
+class Candidate(NamedTuple):
+    id: str
+    state: str
+    inputs: str | None  # the id of its record; None if it used no file, or is from schema 0001
+    provenance: dict[str, Any]
+    finished_at: float | None
+    is_ours: bool  # it is in the study's present table
+    is_foreign: bool  # it is in that of a study in another folder
+
+
+class Writer(NamedTuple):
+    mark: str  # that it left on the file
+    inputs: str | None
+    started_at: float
+
+
+def _linked(*conditions: sa.ColumnElement[bool]) -> sa.Exists:
+    tables = links.join(studies, studies.c.name == links.c.study)
+    return (
+        sa.exists()
+        .select_from(tables)
+        .where(links.c.run == runs.c.id, links.c.current, *conditions)
+    )
+
+
+_IDS: Any = sa.bindparam("ids", expanding=True)
+_IS_OURS = links.c.study == sa.bindparam("study")
+_OF = sa.select(
+    sa.func.coalesce(runs.c.origin, runs.c.id),
+    *runs.c["id", "state", "inputs", "provenance", "finished_at"],
+    _linked(_IS_OURS),
+    _linked(~_IS_OURS, studies.c.source["folder"].as_string() != sa.bindparam("folder")),
+).where(runs.c.id.in_(_IDS) | runs.c.origin.in_(_IDS))
+
+
+@transaction
+def of(
+    connection: sa.Connection, contents: Collection[str], study: str, folder: str
+) -> dict[str, list[Candidate]]:
+    """By the id that their content gives."""
+    found = defaultdict(list)
+    for batch in batches(contents):
+        for origin, *values in connection.execute(
+            _OF, {"ids": batch, "study": study, "folder": folder}
+        ):
+            candidate = Candidate(*values)
+            found[origin].append(candidate._replace(provenance=candidate.provenance or {}))
+    return found
+
+
+@transaction
+def packed_inputs(connection: sa.Connection, id: str) -> bytes:
+    return bytes(
+        connection.execute(sa.select(inputs.c.packed).where(inputs.c.id == id)).scalar_one()
+    )
+
+
+@transaction
+def studies_of(connection: sa.Connection, run_id: str) -> frozenset[str]:
+    return frozenset(connection.scalars(sa.select(links.c.study).where(links.c.run == run_id)))
+
+
+@transaction
+def writers(connection: sa.Connection, names: Collection[str]) -> dict[str, list[Writer]]:
+    """The runs of these studies that wrote each file."""
+    found = defaultdict(list)
+    query = sa.select(written.c.marks, runs.c.inputs, runs.c.started_at)
+    query = query.where(runs.c.id.in_(sa.select(links.c.run).where(links.c.study.in_(names))))
+    for marks, *run in connection.execute(query.join(runs, runs.c.id == written.c.run)):
+        for name, mark in marks.items():
+            found[name].append(Writer(mark, *run))
+    return found
