@@ -58,8 +58,8 @@ def _curve(curve: list[Metrics]) -> list[str]:
     names = list({name: None for metrics in curve for name in metrics})
     rows = [["#", *names]] if curve else []
     for number, metrics in enumerate(curve, 1):
-        cells = ("nan" if (x := metrics.get(n, "")) is None else x and f"{x:.6g}" for n in names)
-        rows.append([str(number), *map(str, cells)])
+        cells = {name: "nan" if x is None else f"{x:.6g}" for name, x in metrics.items()}
+        rows.append([str(number), *(cells.get(name, "") for name in names)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.rjust, row, widths)) for row in rows]
 

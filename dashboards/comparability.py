@@ -1,5 +1,6 @@
 """How a row's runs differ from its reference's, and whether a verdict on them would be fair."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ from ..studies.records import OUTSIDE_THE_ID, RowRecord, RunRecord, StudyRecord
 from ..studies.run import data_settings
 from ..studies.space import canonical
 from ..studies.versions import differing
-from ..trainers.tables import METHODS
+from ..trainers.tables import METHODS, meets_narrow_fault
 from . import names
 from .entries import Entry, grouped
 
@@ -24,9 +25,20 @@ def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
 def differences(entries: Sequence[Entry]) -> list[str]:
     texts = {entry: names.listing(_changes(entry, ref)) for entry, ref in _pairs(entries)}
     alike = grouped((entry for entry in texts if texts[entry]), texts.__getitem__)
-    parts = [f"{_who(members, entries)} in {text}" for text, members in alike.items()]
-    lead = "Rows also differ from the reference, whose values are in brackets"
-    return [f"{lead}: {'; '.join(parts)}."] if parts else []
+    return [
+        f"Unlike the reference, {_who(who, entries)} had {text}." for text, who in alike.items()
+    ]
+
+
+def suspects(entries: Sequence[Entry]) -> list[str]:
+    """Rows that no `run` has looked at since schema 0001."""
+    unchecked = (e for e in entries if not e.row.trainer and e.row.test_images is None)
+    if found := [entry for entry in unchecked if meets_narrow_fault(entry.settings)]:
+        return [
+            f"A fault in narrow convolutions may have spoilt {_who(found, entries)}: "
+            "run the study again before you use these numbers."
+        ]
+    return []
 
 
 def overrides(studies: Sequence[StudyRecord]) -> list[str]:
@@ -93,12 +105,13 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
             continue
         here, there = _value(entry, key), _value(reference, key)
         if any(searched) or canonical(ours.get(key)) != canonical(theirs.get(key)):
-            found.append(f"{names.symbol(key)} {here} ({there})")
+            found.append(f"{names.symbol(key)} {here} (not {there})")
     here, there = (
         names.listing(sorted(run.provenance.get("device", "") for run in _scored(each.row)))
         for each in (entry, reference)
     )
-    return found + ([f"device {here} ({there})"] if here and there and here != there else [])
+    kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # by instruction set
+    return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
 
 
 def _goes_unsaid(key: str, row: RowRecord) -> bool:

@@ -41,6 +41,7 @@ def sheet(studies: Sequence[StudyRecord], kind: str, *, published: bool = False)
     found.partial = notes.partial(studies)
     found.notes += notes.reductions(entries) + notes.searches(entries)
     found.notes += comparability.overlaps(entries) + comparability.overrides(studies)
+    found.notes += comparability.suspects(entries)
     if published:
         found.notes += papers.notes(entries, kind)
     return found

@@ -89,7 +89,7 @@ class Finder:
         return None
 
     def _changed(self, stored: candidates.Candidate) -> str | None:
-        """A file that its study's runs write is no input. What that was made of is, once it differs."""
+        """A file that its study's runs write is no input. Once it differs, its sources are."""
         changes, reason = self._changes_of(stored.inputs), None
         written = self._written(stored.id) if changes else {}
         for name, path, was in changes:

@@ -18,7 +18,7 @@ SAMPLERS = ("auto", "grid", "random", "qmc", "tpe", "gp")
 PRUNERS = ("median", "percentile", "halving")
 STRUCTURE = ("base", "across", "arms", "search")
 _HIGHER_IS_BETTER = (
-    "acc|accuracy|top|f|auc|auroc|auprc|ap|map|iou|miou|dice|precision|recall|bleu|rouge|psnr|ssim"
+    "acc|accuracy|top|auc|auroc|auprc|ap|map|iou|miou|dice|precision|recall|bleu|rouge|psnr|ssim"
     "|ndcg|mrr|reward"
 )
 _QUALIFIERS = "val|valid|validation|dev|eval|test|mean|avg|macro|micro|weighted|balanced|roc|score"
@@ -150,9 +150,10 @@ def _check_program(options: Options, entries: Mapping[str, Entry]) -> None:
 
 def _is_plainly_maximized(metric: str) -> bool:
     """Every word must be known: `top1_error` and `accuracy_drop` are minimized."""
-    words = [
-        w for w in re.findall(r"[^\W\d_]+", metric.lower()) if not re.fullmatch(_QUALIFIERS, w)
-    ]
+    name = re.sub(
+        r"(?<![a-z])f(\d|[-_ ]?(score|measure))", "dice", metric.lower()
+    )  # unlike a bare f
+    words = [w for w in re.findall(r"[^\W\d_]+", name) if not re.fullmatch(_QUALIFIERS, w)]
     is_known = bool(words) and all(re.fullmatch(_HIGHER_IS_BETTER, word) for word in words)
     return is_known and not re.match(r"[\d\s]*[-−]", metric)
 

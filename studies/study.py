@@ -11,6 +11,7 @@ from ..trainers.errors import InputError
 from ..trainers.usercode import UserCode
 from .checks import checked
 from .document import Entry, parse
+from .nesting import holds
 from .options import KEYS, MAX_RUNS, Options, read_options
 from .pins import Pins
 from .row import Row
@@ -149,6 +150,7 @@ class _Expander:
             if all(canonical(here[key]) == value for key, value in condition.items()):
                 given |= values
         given |= self.pins
+        self._check_dotted(given)
         for ablate in grid(_with_role(given, "ablate")):
             row = Row(
                 arm=arm.name,
@@ -162,6 +164,19 @@ class _Expander:
                 code=self.code,
             )
             yield row, {key for key, each in given.items() if each.in_arm}
+
+    def _check_dotted(self, given: _Layer) -> None:
+        """A dotted name replaces what a mapping holds, which is right only if that is a default."""
+        for key in (key for key in given if "." in key and key not in self.pins):
+            for owner, outer in given.items():
+                is_default = outer.role == "fixed" and outer.in_arm <= given[key].in_arm
+                if not key.startswith(f"{owner}.") or (is_default and owner not in self.pins):
+                    continue
+                values = outer.value if outer.role != "fixed" else [outer.value]
+                path = key.removeprefix(f"{owner}.")
+                if isinstance(values, list) and any(holds(value, path) for value in values):
+                    message = f"is also given within {owner} at {outer.entry.place}; keep one"
+                    raise given[key].entry.error(key, message)
 
     def _read(self, role: str, entries: dict[str, Entry], *, in_arm: bool) -> _Layer:
         values = self.values

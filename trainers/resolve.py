@@ -10,7 +10,16 @@ from .data.voc import is_export
 from .errors import InputError, SettingError
 from .normalisation import is_named_as_kept, recorded
 from .settings import NAMES, PLUGINS
-from .tables import METHODS, MODELS, NARROW, RECIPES, SMALL_IMAGE, Settings, arguments, detects
+from .tables import (
+    METHODS,
+    MODELS,
+    RECIPES,
+    SMALL_IMAGE,
+    Settings,
+    arguments,
+    detects,
+    meets_narrow_fault,
+)
 from .usercode import UserCode, is_callable_name
 from .wavelets import check_bands
 
@@ -252,20 +261,9 @@ def identity(settings: Settings, code: UserCode, split: str | None = None) -> di
     for owner in PLUGINS:
         if is_callable_name(settings[owner]):
             result[f"{owner}_source"] = code.digest(settings[owner])
-    # In bfloat16, one thread meets the fault only on large maps.
-    is_large = settings["precision"] == "bfloat16" and settings["image_size"] > SMALL_IMAGE
-    if (settings["precision"] == "float32" or is_large) and _needs_narrow_guard(settings):
+    if meets_narrow_fault(settings):
         result["narrow_guard"] = True  # a stored run from before it may have had wrong gradients
     return result | {"training_version": TRAINING_VERSION}
-
-
-def _needs_narrow_guard(settings: Settings) -> bool:
-    """Whether a run may reach the fault that `narrow` avoids."""
-    if is_callable_name(settings["model"]) or is_callable_name(settings["method"]):
-        return True  # only running the code would tell its convolutions and their layouts
-    shortcut = MODELS[settings["model"]].shortcut
-    is_last = settings["channels_last"] or settings.get("compile")  # the compiler turns to it
-    return bool(is_last and shortcut and shortcut * settings["width"] < NARROW)
 
 
 def metric_name(settings: Settings) -> str:

@@ -117,3 +117,16 @@ def arguments(settings: Settings, owner: str) -> dict[str, Any]:
 
 def detects(settings: Settings) -> bool:
     return bool(settings["model"] == "faster_rcnn")
+
+
+def meets_narrow_fault(settings: Settings) -> bool:
+    """Whether a run on one thread may reach the fault that `narrow` avoids."""
+    precision = settings.get("precision")
+    is_large = precision == "bfloat16" and settings["image_size"] > SMALL_IMAGE
+    if precision != "float32" and not is_large:
+        return False
+    if settings["model"] not in MODELS or settings["method"] not in (*METHODS, "none"):
+        return True  # only running the code would tell its convolutions and their layouts
+    shortcut = MODELS[settings["model"]].shortcut
+    is_last = settings["channels_last"] or settings.get("compile")  # the compiler turns to it
+    return bool(is_last and shortcut and shortcut * settings["width"] < NARROW)

@@ -74,7 +74,7 @@ def test_a_real_program_is_swept_pruned_killed_and_resumed(lab, name):
 
     write_example(lab, name)
     lab.env["BANDSWEEP_FILES"] = ""
-    pins = ("--set=seeds=2", "--set=epochs=60", "--set=p=0", "--parallel=1")
+    pins = ("--set=seeds=2", "--set=epochs=60", "--parallel=1")
     driver, file = lab.start("run", "s.yaml", *pins), lab.folder / "bandsweep.db"
     (cut,) = wait_until(
         lambda: [r for r in runs(file) if r.state == "running" and r.epochs_done > 3]

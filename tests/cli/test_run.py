@@ -7,9 +7,11 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from lab import wait_until
 from simulate import simulate
@@ -109,10 +111,11 @@ def test_the_embedded_ray_is_private_quiet_and_reuses_its_workers(lab):
         assert (Path(environment["HOME"]) / "ray_bootstrap_config.yaml").exists()
         assert environment["RAY_AUTH_MODE"] == "token"
     for process in lab.processes():
-        for connection in process.net_connections():
-            for address in filter(None, (connection.laddr, connection.raddr)):
-                ip = ipaddress.ip_address(address.ip)
-                assert (getattr(ip, "ipv4_mapped", None) or ip).is_loopback, process
+        with suppress(psutil.NoSuchProcess):  # a run that has ended
+            for connection in process.net_connections():
+                for address in filter(None, (connection.laddr, connection.raddr)):
+                    ip = ipaddress.ip_address(address.ip)
+                    assert (getattr(ip, "ipv4_mapped", None) or ip).is_loopback, process
     assert "being run by process" in lab.run("run", study, code=2).err
     result = lab.finish(driver)
     assert all(

@@ -56,7 +56,7 @@ def test_a_table_says_what_differs_beyond_the_method_and_what_was_overridden(tmp
     file += "  a: {}\n  b: {method: swd1d, p: 0.3}\n  long: {epochs: 20}\n"
     file += "  tuned: {search: {lr: [0.1, 0.2]}}"
     study = simulate(file, tmp_path / "r.db", lambda *_: [1.0])
-    expected = "in brackets: long in epochs 20 (2); tuned in lr searched (0.1)."
+    expected = "long had epochs 20 (not 2). Unlike the reference, tuned had lr searched (not 0.1)."
     assert expected in text(study)
     assert "--set" not in text(study)
     study.source["overrides"] += ["epochs=1", "name=x", "data_dir=/home/me"]
@@ -67,7 +67,7 @@ def test_a_table_says_what_differs_beyond_the_method_and_what_was_overridden(tmp
 def test_a_table_names_other_devices_and_test_images_that_were_trained_on():
     rows = invented.row("a", LOW, overlap=3), invented.row("b", HIGH, overlap=3)
     study = invented.study(rows[0], with_origin(rows[1], device="A100"))
-    assert "b in device A100 (Test CPU)" in text(study)
+    assert "b had device A100 (not Test CPU)" in text(study)
     for said in (text(study), methods(study)):
         assert "3 test images are also in the training set." in said
 

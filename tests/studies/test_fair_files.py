@@ -42,7 +42,8 @@ def test_rows_may_differ_in_what_leaves_the_scored_images_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "metric", ["wer", "fid", "ece", "latency", "score", "top1_error", "acc_drop", "1-acc", "損失"]
+    "metric",
+    ["wer", "fid", "ece", "latency", "f", "score", "top1_error", "acc_drop", "1-acc", "損失"],
 )
 def test_a_metric_that_is_not_plainly_maximized_needs_a_direction(metric):
     with pytest.raises(InputError, match="add `direction: minimize`"):
@@ -83,6 +84,9 @@ def test_rows_that_differ_only_past_the_first_point_have_a_search_each(differing
         ),
         (OWN + "arms: {a: {search: {optimizer: {lr: [1, 2]}}}}", r"as in optimizer\.NAME"),
         (OWN + "arms: {a: {opt: {kind: sgd}, opt.kind.x: 1}}", "not a mapping"),
+        (OWN + "arms: {a: {layers: [{n: 1}], layers.1.n: 2}}", "nor a list with an item 1"),
+        (OWN + "base: {o.lr: 1}\narms: {a: {o: {lr: 2}}}", "also given within o"),
+        (OWN + "arms: {a: {o.lr: 1, search: {o: [{lr: 2}, {lr: 3}]}}}", "also given within o"),
     ],
 )
 def test_a_search_that_would_not_be_the_one_meant_is_refused(text, words):
@@ -106,3 +110,9 @@ def test_a_dotted_name_reaches_into_its_mapping(tmp_path):
     inner = {"kind": "sgd", "lr": 0.01, "more": {"a": 1, "b": 2}}
     assert given == {"optimizer": inner, "loss.k": 2}
     assert study.rows[0].fixed["optimizer"] == {"kind": "sgd", "lr": 0.5, "more": {"a": 1}}
+
+
+def test_a_dotted_name_reaches_into_a_list_and_joins_an_arm_s_mapping():
+    text = "base: {layers: [{n: 1}], o.lr: 3}\narms: {a: {layers.0.n: 2, o: {kind: adam}}}"
+    given = study_of(OWN + text).rows[0].confirm_runs({})[0].content["settings"]
+    assert given == {"layers": [{"n": 2}], "o": {"kind": "adam", "lr": 3}}

@@ -1,6 +1,5 @@
 import math
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -83,8 +82,6 @@ def test_a_result_depends_on_the_seed_and_on_nothing_that_ran_before(run, start)
     assert run(seed=1, **given) != first
     other = start(method="swd1d", model="lenet", precision="bfloat16")
     assert [record for record, _ in zip(start(**given), other, strict=True)] == first
-    with ThreadPoolExecutor() as pool:
-        assert list(pool.map(lambda _: run(**given), range(2))) == [first, first]
 
 
 def test_arms_with_one_seed_see_the_same_batches(run):

@@ -138,6 +138,8 @@ class Items(Stored):
 
 def _class_names(items: Any, labels: list[Label]) -> list[str]:
     """torchvision's `classes`, unless the labels show that the user has numbered them anew."""
+    while not hasattr(items, "classes") and hasattr(items, "dataset"):  # as in torch's Subset
+        items = items.dataset
     names = getattr(items, "classes", None)
     if isinstance(names, list | tuple) and set(labels) == set(range(len(names))):
         return list(map(str, names))
