@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,9 +18,19 @@ class Cost:
     driver_gb: float  # peak resident size of the command itself
 
 
+def _family_bytes(mark):
+    total = 0
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("BENCHMARK") == mark:
+                total += process.memory_full_info().pss
+    return total
+
+
 def measure(command, folder, **env):
     folder.mkdir(exist_ok=True)
     started, peak, own = time.time(), 0, 0
+    env["BENCHMARK"] = mark = uuid.uuid4().hex  # a fork server is no child of its worker
     with (folder / "output.txt").open("w") as output:
         process = subprocess.Popen(
             list(map(str, command)), cwd=folder, env=os.environ | env, stdout=output, stderr=output
@@ -28,8 +39,7 @@ def measure(command, folder, **env):
             with suppress(psutil.Error):
                 driver = psutil.Process(process.pid)
                 own = max(own, driver.memory_info().rss)
-                family = [driver, *driver.children(recursive=True)]
-                peak = max(peak, sum(each.memory_full_info().pss for each in family))
+            peak = max(peak, _family_bytes(mark))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(3)
     if process.returncode:

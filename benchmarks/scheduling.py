@@ -18,11 +18,13 @@ TRAINER = """
 import os, time
 import torch  # as any real trainer does
 
+WORKER = os.getppid if "BANDSWEEP_FILE_LOG" in os.environ else os.getpid
+
 def train(settings, *, seed, split):
     start = time.time()
     time.sleep(settings.get("sleep", 0))
     with open(os.environ["TIMES"], "a") as times:
-        times.write(f"{start} {time.time()} {os.getpid()}\\n")
+        times.write(f"{start} {time.time()} {WORKER()}\\n")
     yield {"accuracy": settings["x"] + settings["y"]}
 """
 STOCK = """

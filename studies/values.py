@@ -30,7 +30,7 @@ class Values:
         if isinstance(entry.content, list) and (inner := next(_ranges(entry), None)):
             raise inner.error(
                 key,
-                f"a range inside a listed value is not searched. Search it as {key}.NAME, in an arm "
+                f"a range inside a listed value is not searched. Search {key}.NAME, in an arm "
                 "for each kind of value. If these bounds are the value, write them as [low, high]",
             )
         return self.dimension(key, entry)

@@ -1,6 +1,7 @@
 """The life of a run's own process. It tells its news over a channel, as (kind, value)."""
 
 import atexit
+import logging
 import os
 import random
 import sys
@@ -35,6 +36,7 @@ def live(channel_descriptor: int, stdin: int, output: int) -> NoReturn:
     finally:
         with suppress(BaseException):
             atexit._run_exitfuncs()  # an orderly exit would also unload torch, which is slow
+            logging.shutdown()
             sys.stdout.flush()
             sys.stderr.flush()
         os._exit(0)

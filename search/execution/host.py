@@ -4,6 +4,7 @@ It outlives neither its owner nor, with it, any process that a run started. mult
 server ends no grandchild, and leaves its children a start method that the user did not choose.
 """
 
+import atexit
 import ctypes
 import gc
 import os
@@ -79,6 +80,7 @@ def main() -> None:
         for module in (f"{__package__}.child", *sys.argv[2:]):
             with suppress(Exception):  # the run will meet it again, and report it
                 import_module(module)
+        atexit._clear()  # torch's would take each run 40 ms to undo what ends with it anyway
         gc.freeze()  # or each run's collections would copy the libraries' pages
         _serve(control)
     os._exit(0)
