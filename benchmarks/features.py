@@ -22,7 +22,8 @@ from simulate import simulate, study_of
 import bandsweep
 from bandsweep.dashboards import KINDS
 from bandsweep.search.preflight import preflight
-from bandsweep.search.single import single_run
+from bandsweep.search.single import single_study
+from bandsweep.trainers.loop import train as train_here
 from bandsweep.trainers.tables import METHODS, MODELS
 
 
@@ -47,7 +48,8 @@ def heading(*names):
 
 def train(data):
     def once(pins):
-        list(single_run(pins, 0, "validation")[1])
+        study = single_study(pins)
+        list(train_here(study.rows[0].settings({}), seed=0, split="validation", code=study.code))
 
     heading("one epoch", "Python small", "Python large", "CLI small")
     cifar = ["dataset=parquet", f"data_dir={data}/cifar10-jpeg", "epochs=1"]

@@ -88,7 +88,8 @@ def time_files(folder, count, epochs):
     start = time.perf_counter()
     assert not list(Project(folder, ()).changes(Inputs.unpack(news.inputs)))
     print(
-        f"Checking them: {time.perf_counter() - start:.2f} s; stored in {len(news.inputs) / 1e6:.1f} MB"
+        f"Checking them: {time.perf_counter() - start:.2f} s; "
+        f"stored in {len(news.inputs) / 1e6:.1f} MB"
     )
 
 
@@ -107,10 +108,7 @@ def watch_output(folder):
                 sizes.append(sum(process.memory_info().rss for process in family))
 
             seconds = run(study, host, each=note)[0]
-            idle = sizes[-1]
-        print(
-            f"{megabytes} MB of output: {seconds:.1f} s; {max(sizes) / 1e6:.0f} MB at most, {idle / 1e6:.0f} MB after"
-        )
+        print(f"{megabytes} MB of output: {seconds:.1f} s; {max(sizes) / 1e6:.0f} MB at most")
 
 
 def main():

@@ -1,24 +1,20 @@
-"""Where a training run's time and memory go.
+"""Where a training run's time goes.
 
-Usage: OMP_NUM_THREADS=1 python benchmarks/training.py FOLDER [step] [input] [estimate] [memory]
+Usage: OMP_NUM_THREADS=1 python benchmarks/training.py FOLDER [step] [input] [estimate]
 
 FOLDER holds CIFAR-10 as train.parquet and test.parquet.
 step      a ResNet-18 step beside a plain float32 one, and its share of the matrix-product peak
 input     the share of a CIFAR epoch that goes into shuffling, augmenting and normalising
 estimate  a run's estimated time beside its real time
-memory    a worker's memory over 200 varied runs
 """
 
 import argparse
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import cycle, product
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-import psutil
 import torch
 from accuracy import textbook_optimizer, textbook_step
 from layers import seconds, take_turns
@@ -31,7 +27,6 @@ from bandsweep.trainers.loop import train
 from bandsweep.trainers.models.resnet import resnet
 from bandsweep.trainers.prepare import prepare
 from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.tables import METHODS
 from bandsweep.trainers.tasks import open_task
 from bandsweep.trainers.timing import estimate_seconds
 from bandsweep.trainers.usercode import UserCode
@@ -103,22 +98,8 @@ def estimate(data):
         print(f"{estimated:>11.1f}{time.perf_counter() - start:>8.1f}  {shown}")
 
 
-def memory(data):
-    print("\nruns  resident MiB")
-    kinds = cycle(product(["none", *METHODS], ["resnet18", "lenet"]))
-    thread = ThreadPoolExecutor(1)  # as in a worker
-    for number in range(1, 201):
-        method, model = next(kinds)
-        given = {"model": model, "method": method, "p": number / 500, "width": 8, "epochs": 1}
-        code = UserCode(Path.cwd())
-        settings = resolve(data | given | {"train_size": 300}, code)
-        thread.submit(list, train(settings, seed=number, split="validation", code=code)).result()
-        if number in (14, 25, 50, 100, 150, 200):
-            print(f"{number:>4}{psutil.Process().memory_info().rss / 2**20:>14.0f}")
-
-
 def main():
-    parts = {"memory": memory, "input": input_share, "estimate": estimate, "step": step}
+    parts = {"input": input_share, "estimate": estimate, "step": step}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder")
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))

@@ -56,6 +56,8 @@ def train(
 
         found = details.load(Database(db), run_id)
         study, change = repeated(found, overrides)
+        if study.reads_files and study.code.root.resolve() != Path.cwd():
+            click.echo(f"Using the files in {study.code.root}, where it was last run.", err=True)
         if change:
             click.echo(f"Note: {change} has changed since this run was made.", err=True)
         seed, split = found.run.seed if seed is None else seed, split or found.split

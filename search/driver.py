@@ -54,24 +54,26 @@ class _Driver:
         self.synced_at = 0.0
 
     def run(self) -> int:
-        trains = self.planner.trains or self.request.retrain_older
-        has_moved = self.planner.times and self.pins.place != self.place
-        is_unchecked = not (self.study.options.program or self.pins.place)  # as in schema 0001
-        if trains or has_moved or is_unchecked or not self.planner.finished:
-            preflight(self.study, download=trains)
+        trained, error = 0, None
+        if self.needs_workers():
+            preflight(self.study, download=self.planner.trains or self.request.retrain_older)
             with cluster.connected(self.request.ray_address) as scratch:
                 self.pool = Pool(self.study.options, self.request.parallel, cluster.nodes())
                 trained = self.work(scratch)
                 if self.gpus_came:  # they change the precision and the device, so plan again
                     trained += self.work(scratch)
+            error = self.planner.give_up or (None if self.is_paused else self.changes_meanwhile())
         else:
-            trained = 0
-            with self.started():
+            with self.started():  # the tables still follow the latest file
                 pass
         if not self.is_paused:
-            error = self.planner.give_up or (self.changes_meanwhile() if trained else None)
             self.update(state=self.planner.state, error=error)
         return trained
+
+    def needs_workers(self) -> bool:
+        has_moved = self.planner.times and self.pins.place != self.place
+        is_unchecked = not (self.study.options.program or self.pins.place)  # as in schema 0001
+        return not self.planner.finished or self.request.retrain_older or has_moved or is_unchecked
 
     def changes_meanwhile(self) -> str | None:
         """Runs from before and after an edit must not make one table, so the former leave it."""
@@ -81,8 +83,8 @@ class _Driver:
         with self.started():
             reason = planner.finder.reasons[min(planner.finder.outdated)]
         return (
-            f"while it ran, {reason}. The same command trains the runs that this outdated. "
-            "If that file is no input, list it under `ignore`."
+            f"while it ran, {reason}. The same command then trains the runs that this spoilt. "
+            "If that file cannot change a score, list it under `ignore`."
         )
 
     def plan(self, versions: Versions | None = None) -> Planner:
@@ -122,9 +124,8 @@ class _Driver:
         from .tuning import Dispatcher
 
         self.had_gpus, self.gpus_came = self.pool.share.gpus > 0, False
-        self.planner = self.plan(
-            self.ask_the_workers()
-        )  # much may have been stored or deleted meanwhile
+        versions = self.ask_the_workers()
+        self.planner = self.plan(versions)  # much may have been stored or deleted meanwhile
         with self.started(), signals.deferred() as was_signalled:
 
             def go_on() -> bool:

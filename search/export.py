@@ -11,8 +11,7 @@ from ..studies.database import Database
 from ..studies.inputs import Inputs, Project
 from ..studies.pins import Pins
 from ..studies.records import RowRecord, RunRecord, StudyRecord
-from ..studies.source import Source
-from ..studies.study import Study, load
+from ..studies.study import Study
 from ..trainers import normalisation
 from ..trainers.data import open_source
 from ..trainers.errors import InputError
@@ -30,7 +29,7 @@ def export(db: Database, name: str, title: str, folder: Path) -> int:
         raise InputError(f"{row.title} has no winner yet")
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty; export to a new folder")
-    study = load(Source(**record.source))
+    study = excerpt.stored_study(record)
     settings = excerpt.given_settings(study, row.title, row.winner)
     if settings is None:
         raise InputError(f"the latest file of {name} has no row {row.title}; run it first")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from ..studies import excerpt
 from ..studies.details import Details
 from ..studies.inputs import Project
-from ..studies.source import Source
-from ..studies.study import Study, load
+from ..studies.study import Study
 from ..trainers.errors import InputError
 from .single import single_study
 
@@ -15,7 +14,7 @@ def repeated(found: Details, overrides: Sequence[str]) -> tuple[Study, str | Non
     """The study, and what has changed since the run, if anything."""
     if found.split == "timing":
         raise InputError(f"{found.run.id} measures a TTM and trains nothing")
-    whole, run = load(Source(**found.study.source)), found.run
+    whole, run = excerpt.stored_study(found.study), found.run
     given = found.rows and excerpt.given_settings(whole, found.rows[0][1].title, run.point)
     settings = given or dict(run.settings)
     if not whole.options.program:

@@ -14,13 +14,14 @@ from typing import Any
 
 from ..studies import candidates, store
 from ..studies.database import Database
-from ..studies.inputs import ABSENT, LISTED, Inputs, Project
+from ..studies.inputs import Project
 from ..studies.row import Row
 from ..studies.run import Run, digest
 from ..studies.space import Point
 from ..studies.study import Study
 from ..studies.versions import Versions, differing
 from .execution.job import local, weights_file
+from .staleness import Staleness
 
 _OVER = ("done", "diverged")
 
@@ -32,8 +33,7 @@ class Finder:
         self._study, self._db, self._versions = study, db, versions or {}
         self._project = Project(study.code.root, study.options.ignore)
         self._ids: dict[str, str] = {}
-        self._changes: dict[str, list[tuple[str, str, str]]] = {}
-        self._writers: dict[frozenset[str], dict[str, list[candidates.Writer]]] = {}
+        self._staleness = db and Staleness(db, self._project)
         self.reasons: dict[str, str] = {}  # for each run to train that has a stored forerunner
         self.outdated: set[str] = set()  # those of them that nothing has begun on
 
@@ -66,7 +66,7 @@ class Finder:
         for each in sorted(stored, key=rank, reverse=True):
             # What another project is about to train will be made of that project's files.
             if each.state in _OVER or not (each.is_foreign and self._study.reads_files):
-                reasons.append(self._changed(each) or self._objection(run, each))
+                reasons.append(self._objection(run, each))
                 if not reasons[-1]:
                     if reasons[0] and each.state not in (*_OVER, "pruned"):
                         self.reasons[each.id] = reasons[0]
@@ -79,6 +79,8 @@ class Finder:
         return id
 
     def _objection(self, run: Run, stored: candidates.Candidate) -> str | None:
+        if self._staleness and (reason := self._staleness.reason(stored)):
+            return reason
         if run.split != "test" or stored.state not in _OVER:
             return None
         if libraries := differing(stored.provenance.get("versions", {}), self._versions):
@@ -87,42 +89,6 @@ class Finder:
         if needs_weights and self._db and not kept_weights(self._db, stored.id, stored.provenance):
             return "keep_weights is set, and their weights are not kept"
         return None
-
-    def _changed(self, stored: candidates.Candidate) -> str | None:
-        """A file that its study's runs write is no input. Once it differs, its sources are."""
-        changes, reason = self._changes_of(stored.inputs), None
-        written = self._written(stored.id) if changes else {}
-        for name, path, was in changes:
-            writers, mark = written.get(name, []), self._project.mark(path)
-            was_read = was not in (ABSENT, LISTED)
-            is_edited = mark != ABSENT and all(each.mark != mark for each in writers)
-            if not writers or (was_read and is_edited):
-                how = "is gone" if mark == ABSENT else "is new" if was == ABSENT else "changed"
-                return f"{name} {how}"
-            earlier = [each for each in writers if each.started_at <= (stored.finished_at or 0)]
-            if was_read and earlier and not reason:
-                maker = max(earlier, key=lambda each: each.started_at)
-                sources = (n for n, *_ in self._changes_of(maker.inputs) if n not in written)
-                reason = next((f"{n} changed, from which {name} was made" for n in sources), None)
-        return reason
-
-    def _written(self, run_id: str) -> dict[str, list[candidates.Writer]]:
-        """By the studies that have the run. What another study writes may be this one's input."""
-        assert self._db
-        studies = candidates.studies_of(self._db, run_id)
-        if studies not in self._writers:
-            self._writers[studies] = candidates.writers(self._db, studies)
-        return self._writers[studies]
-
-    def _changes_of(self, inputs_id: str | None) -> list[tuple[str, str, str]]:
-        """Each changed file's name, path and former state."""
-        if inputs_id and self._db and inputs_id not in self._changes:
-            inputs = Inputs.unpack(candidates.packed_inputs(self._db, inputs_id))
-            changes = self._project.changes(inputs)
-            self._changes[inputs_id] = [
-                (n, path, inputs.files.get(n, ABSENT)) for n, path in changes
-            ]
-        return self._changes.get(inputs_id or "", [])
 
     @cached_property
     def _searches(self) -> set[str]:

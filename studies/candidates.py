@@ -16,14 +16,24 @@ class Candidate(NamedTuple):
     inputs: str | None  # the id of its record; None if it used no file, or is from schema 0001
     provenance: dict[str, Any]
     finished_at: float | None
+    has_written: bool
     is_ours: bool  # it is in the study's present table
     is_foreign: bool  # it is in that of a study in another folder
 
 
 class Writer(NamedTuple):
+    """A run that wrote some file."""
+
     mark: str  # that it left on the file
+    use: str  # `inputs.READ_FIRST`, `inputs.READ_BACK`, or empty if it did not read it
+    run: str
     inputs: str | None
     started_at: float
+    finished_at: float | None
+
+    def overlaps(self, other: "Writer") -> bool:
+        ends = (each.finished_at or each.started_at for each in (self, other))
+        return max(self.started_at, other.started_at) < min(ends)
 
 
 def _linked(*conditions: sa.ColumnElement[bool]) -> sa.Exists:
@@ -40,6 +50,7 @@ _IS_OURS = links.c.study == sa.bindparam("study")
 _OF = sa.select(
     sa.func.coalesce(runs.c.origin, runs.c.id),
     *runs.c["id", "state", "inputs", "provenance", "finished_at"],
+    sa.exists().where(written.c.run == runs.c.id),
     _linked(_IS_OURS),
     _linked(~_IS_OURS, studies.c.source["folder"].as_string() != sa.bindparam("folder")),
 ).where(runs.c.id.in_(_IDS) | runs.c.origin.in_(_IDS))
@@ -73,12 +84,13 @@ def studies_of(connection: sa.Connection, run_id: str) -> frozenset[str]:
 
 
 @transaction
-def writers(connection: sa.Connection, names: Collection[str]) -> dict[str, list[Writer]]:
-    """The runs of these studies that wrote each file."""
-    found = defaultdict(list)
-    query = sa.select(written.c.marks, runs.c.inputs, runs.c.started_at)
+def writers(connection: sa.Connection, names: Collection[str]) -> list[tuple[str, Writer]]:
+    """Each file that a run of these studies wrote, with that run."""
+    query = sa.select(written.c.marks, *runs.c["id", "inputs", "started_at", "finished_at"])
+    query = query.join(runs, runs.c.id == written.c.run)
     query = query.where(runs.c.id.in_(sa.select(links.c.run).where(links.c.study.in_(names))))
-    for marks, *run in connection.execute(query.join(runs, runs.c.id == written.c.run)):
-        for name, mark in marks.items():
-            found[name].append(Writer(mark, *run))
-    return found
+    return [
+        (name, Writer(*mark, *run))
+        for marks, *run in connection.execute(query)
+        for name, mark in marks.items()
+    ]

@@ -1,17 +1,32 @@
 """One setting of a stored study, as a study file of its own."""
 
 import io
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from ..trainers.errors import InputError
+from .records import StudyRecord
+from .source import Source
 from .space import Point
-from .study import Study
+from .study import Study, load
 
 _CARRIED = (
     *("trainer", "command", "metric", "direction", "inputs", "ignore", "seeds", "keep_weights"),
     *("cpus_per_run", "gpus_per_run", "hang_seconds", "time_limit"),
 )
+
+
+def stored_study(record: StudyRecord) -> Study:
+    """Its latest file, read again where it was run."""
+    source = Source(**record.source)
+    if not Path(source.folder).is_dir():
+        raise InputError(
+            f"{record.name} was run in {source.folder}, which is gone. `run` it once from its new "
+            "place, which trains nothing"
+        )
+    return load(source)
 
 
 def given_settings(study: Study, title: str, point: Point) -> dict[str, Any] | None:

@@ -19,10 +19,12 @@ from ..trainers.cache import atomic, cache_folder, digest
 
 # In place of a hash: it was not there; only its name was seen; it changed after it was read.
 ABSENT, LISTED, UNKNOWN = "absent", "listed", "unknown"
+# What a run also did with a file that it wrote.
+READ_FIRST, READ_BACK = "read first", "read back"
 
 _SMALL_BYTES = 2**20
 _NEVER = re.compile(
-    r"/(\.git|\.cache|__pycache__|\.ipynb_checkpoints|\.DS_Store|torchinductor_[^/]*"
+    r"/(\.git|__pycache__|\.ipynb_checkpoints|\.DS_Store|torchinductor_[^/]*"
     r"|site-packages|dist-packages|[^/]*\.(dist|egg)-info)(/|$)"
 )
 

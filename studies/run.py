@@ -36,7 +36,7 @@ class Report:
     provenance: dict[str, Any] | None = None
     output: str | None = None  # all that is kept of it so far
     inputs: bytes | None = None  # a packed `inputs.Inputs`
-    written: dict[str, str] = field(default_factory=dict)  # a mark of each file that it wrote
+    written: dict[str, tuple[str, str]] = field(default_factory=dict)  # each file's mark and use
 
 
 def timing_run(run: Run, reference: Run, device: str) -> Run:

@@ -79,7 +79,7 @@ written = sa.Table(
     "bandsweep_written",
     metadata,
     sa.Column("run", sa.Text, primary_key=True),
-    sa.Column("marks", sa.JSON, nullable=False),  # by the name of each file that it wrote
+    sa.Column("marks", sa.JSON, nullable=False),  # of each file that it wrote: [mark, use]
 )
 
 outputs = sa.Table(

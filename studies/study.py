@@ -77,7 +77,10 @@ def load(source: Source) -> Study:
         raise top["arms"].error("arms", "at least one is needed, as in `arms: {baseline: {}}`")
     code = UserCode(folder)
     for name in options.inputs:
-        if not (folder / Path(name).expanduser()).exists():
+        path = (folder / Path(name).expanduser()).resolve()
+        if folder.resolve().is_relative_to(path):
+            raise top["inputs"].error("inputs", f"{name} holds the study itself; name its parts")
+        if not path.exists():
             raise top["inputs"].error("inputs", f"there is no {name} in {folder}")
     for key in ("trainer", "sampler", "pruner"):
         if ":" in (spec := getattr(options, key) or ""):

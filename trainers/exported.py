@@ -53,6 +53,11 @@ class Exported(nn.Module):
         return 224 / 256 if self.settings.get("crop") == "resized" else 1
 
     def forward(self, images: Tensor | Sequence[Any]) -> Any:
+        is_listed = isinstance(images, Sequence) and not isinstance(images, str)
+        if not is_listed and getattr(images, "ndim", None) != 4:
+            raise InputError(
+                "expected a list of images, or a batch with 4 axes; for one, a list of one"
+            )
         device, dtype = self.scale.device, getattr(torch, self.settings["precision"])
         is_mixed = dtype != torch.float32
         with torch.autocast(device.type, dtype if is_mixed else None, enabled=is_mixed):

@@ -1,10 +1,13 @@
 """The life of a run's own process. It tells its news over a channel, as (kind, value)."""
 
 import atexit
+import gc
+import io
 import logging
 import os
 import random
 import sys
+import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -35,11 +38,19 @@ def live(channel_descriptor: int, stdin: int, output: int) -> NoReturn:
         channel.send(("end", _run(channel, *channel.recv())))
     finally:
         with suppress(BaseException):
-            atexit._run_exitfuncs()  # an orderly exit would also unload torch, which is slow
-            logging.shutdown()
-            sys.stdout.flush()
-            sys.stderr.flush()
+            _wind_up()
         os._exit(0)
+
+
+def _wind_up() -> None:
+    """What Python does as it exits, less unloading torch, which is slow."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    logging.shutdown()
+    for each in (*gc.get_objects(), sys.stdout, sys.stderr):
+        if issubclass(type(each), io.IOBase):
+            with suppress(Exception):  # it is closed already
+                each.flush()
 
 
 def _run(channel: Connection, job: Job, code: UserCode) -> tuple[str, str | None]:

@@ -22,7 +22,8 @@ from .record import Record
 
 ANSWER_SECONDS = 0.5
 _OUTPUT_SECONDS = 5  # between copies of the output while the run goes on
-_GRACE_SECONDS = 1.5  # for its `finally` clauses and exit handlers
+_GRACE_SECONDS = 1.5  # for the `finally` clauses of a run that is stopped
+_WIND_UP_SECONDS = 60  # for the threads and exit handlers of one that is done
 _ERROR_LINES = 15
 # Safe to load before a fork: they open no device, and read no setting that user code would make.
 _PRELOADED = ("torch", "torchvision", "pandas", "sklearn")
@@ -98,6 +99,9 @@ class _Process:
                 self._is_waiting = False
                 with suppress(OSError):
                     self._channel.send(None)
+        deadline = time.monotonic() + _WIND_UP_SECONDS * (news.state == "done")
+        while time.monotonic() < deadline and not wait([self._host.control], ANSWER_SECONDS):
+            yield News(seconds=news.seconds)
         self._end()
         yield from self._add_record(news)
         self._add_output(news, is_due=True)
@@ -111,7 +115,7 @@ class _Process:
         yield news
 
     def stop(self) -> None:
-        if self._exit_code is None and self._is_waiting:  # pruned
+        if self._exit_code is None and self._is_waiting and self._job.prunable:
             self._end()
             self._forget_attempts()
         self._end()

@@ -15,10 +15,19 @@ from pathlib import Path
 from typing import Any
 
 from ...studies.command import words
-from ...studies.inputs import ABSENT, LISTED, UNKNOWN, Inputs, Project, members
+from ...studies.inputs import (
+    ABSENT,
+    LISTED,
+    READ_BACK,
+    READ_FIRST,
+    UNKNOWN,
+    Inputs,
+    Project,
+    members,
+)
 from ...trainers.cache import cache_folder
 from ...trainers.usercode import UserCode
-from .hook.sitecustomize import LIBRARIES, LIST, READ, UPDATE, WRITE
+from .hook.sitecustomize import APPEND, KINDS, LIBRARIES, LIST, MISS, READ, UPDATE, WRITE
 from .job import Job
 from .libraries import of_modules
 
@@ -28,7 +37,7 @@ _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "
 _SYSTEM_TOO = ("/usr/bin", "/usr/include", "/usr/lib", "/usr/local/lib", "/usr/share", "/var/cache")
 _CLOCK_LAG = 0.02  # files are stamped by a coarser clock
 
-Found = tuple[bytes | None, dict[str, str], dict[str, str]]
+Found = tuple[bytes | None, dict[str, tuple[str, str]], dict[str, str]]
 
 
 class Record:
@@ -60,7 +69,7 @@ class _Reading:
     def __init__(self, job: Job, project: Project) -> None:
         assert job.file_log
         self._job, self._project = job, project
-        self._opened: dict[str, dict[str, float]] = {kind: {} for kind in "srwuld"}
+        self._opened: dict[str, dict[str, float]] = {kind: {} for kind in _START + KINDS}
         for entry in os.fsdecode(job.file_log.read_bytes()).split("\0")[:-1]:
             stamp, kind, path = entry.split(" ", 2)
             if path.endswith(".pyc") and kind == READ:
@@ -72,7 +81,7 @@ class _Reading:
         self._started = min(self._opened[_START].values(), default=0)
         self._excluded = self._exclusions()
         self._read = {path: at for path, at in self._opened[READ].items() if self._counts(path)}
-        self._written = set(filter(self._counts, self._opened[WRITE]))
+        self._written = set(filter(self._counts, self._opened[WRITE] | self._opened[APPEND]))
         for path, when in self._opened[UPDATE].items():  # as np.memmap opens even to read
             if self._counts(path) and _changed_at(path) > when - _CLOCK_LAG:
                 self._written.add(path)
@@ -103,17 +112,25 @@ class _Reading:
                     files[path] = UNKNOWN
                 elif changed_at > self._started:  # written from C, or by another run
                     outputs.add(path)
+        for path in filter(self._counts, self._opened[MISS]):
+            if _kind(path)[1] and path not in self._written and not os.path.lexists(path):
+                files[path] = ABSENT
         for pattern in self._listings():
             patterns.append(pattern)
             files.update({path: LISTED for path in members(pattern) if path not in files})
         names = {project.name(path): state for path, state in files.items()}
         inputs = Inputs(project.root, socket.gethostname(), names, [*map(project.name, patterns)])
-        marks = {project.name(path): project.mark(path) for path in outputs}
+        marks = {project.name(path): (project.mark(path), self._use(path)) for path in outputs}
         return (
             inputs.pack() if names or patterns else None,
-            {name: mark for name, mark in marks.items() if mark != ABSENT},
+            {name: (mark, use) for name, (mark, use) in marks.items() if mark != ABSENT or use},
             self._libraries(),
         )
+
+    def _use(self, path: str) -> str:
+        """Whether it also read a file that it wrote whole, and so may have read another run's."""
+        read, written = (self._opened[kind].get(path) for kind in (READ, WRITE))
+        return "" if not (read and written) else READ_FIRST if read < written else READ_BACK
 
     def _counts(self, path: str) -> bool:
         return not (self._excluded.match(path) or self._project.ignores(path))
@@ -134,14 +151,22 @@ class _Reading:
         options = self._job.options
         start = [word for word in words(options.command or "")[:2] if "{" not in word]
         scripts = [path for path in map(self._absolute, start) if os.path.isfile(path)]
+        if options.command and not self._opened[LIBRARIES]:  # its Python, if any, went unheard
+            scripts += (path for path in _all(self._project.root) if path.endswith(".py"))
         return [*map(self._absolute, options.inputs), *filter(self._counts, scripts)]
 
-    def _named(self) -> Iterator[str]:
+    def _named(self) -> list[str]:
         options, settings = self._job.options, self._job.run.settings
         if not options.program:  # a data set's arguments are judged by the images that they give
             settings = {k: v for k, v in settings.items() if k.startswith(("model.", "method."))}
         literals = [word.rpartition("=")[2] for word in words(options.command or "")]
-        return (self._absolute(text) for text in _texts([settings, literals]) if text.strip())
+        named = [self._absolute(text) for text in _texts([settings, literals]) if text.strip()]
+        for path in named:  # it grows by the files that shell scripts name
+            if path.endswith(".sh") and os.path.isfile(path):
+                text = Path(path).read_text(errors="replace")
+                found = map(self._absolute, dict.fromkeys(re.findall(r"[\w./~-]+", text)))
+                named += [each for each in found if each not in named and os.path.isfile(each)]
+        return named
 
     def _may_be_input(self, path: str) -> bool:
         """A setting may as well name the place for the run's output, or the whole project."""

@@ -1,6 +1,7 @@
 """Running a user's command, with no shell, and listening to what it prints."""
 
 import os
+import re
 import selectors
 import subprocess
 import sys
@@ -20,6 +21,9 @@ def run_script(job: Job, metric: str, hear: Callable[[Numbers], None]) -> None:
     assert job.options.command
     given = {"seed": job.run.seed, "split": job.run.split, "out": str(job.out)}
     words = arguments(job.options.command, job.run.settings | given)
+    if words[0] == "env" and job.file_log:  # or it would lose the recorder, which comes first there
+        recorder = os.environ["PYTHONPATH"].split(os.pathsep)[0] + os.pathsep
+        words = [re.sub("^PYTHONPATH=", lambda m: m[0] + recorder, word) for word in words]
     if any(str(job.out) in word for word in words):
         job.out.mkdir(parents=True, exist_ok=True)
     try:

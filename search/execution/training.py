@@ -90,6 +90,9 @@ def _call(job: Job, code: UserCode, epochs: _Epochs) -> None:
     logged.listen(epochs.hear)
     try:
         result = function(deepcopy(job.run.content["settings"]), **given)
+        if isinstance(result, Mapping):
+            epochs.hear(result)
+            return
         if epochs.count or result is None:  # it has called `log`
             return
         for record in result if isinstance(result, Iterable) else [result]:

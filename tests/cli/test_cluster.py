@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import random
+import re
 import shlex
 import shutil
 import signal
@@ -14,6 +15,7 @@ import urllib.request
 from contextlib import suppress
 
 import pandas as pd
+import psutil
 import pytest
 from lab import wait_until
 from postgres import PASSWORD, Postgres, find_binaries, free_port
@@ -27,6 +29,12 @@ from bandsweep.studies.database import Database
 def workers(lab):
     """Those that ever trained, and still live."""
     return {line["host"] for line in lab.log()} & {process.pid for process in lab.processes()}
+
+
+def is_actor(process):
+    with suppress(psutil.Error):
+        return re.match("ray::.*(Worker|Inner)", process.cmdline()[0])
+    return False
 
 
 def state(url, name):
@@ -61,8 +69,7 @@ def test_faults_lose_nothing(lab, cluster, absent, request, runs, faults):
             driver.wait()
             driver = lab.start(*command)
         elif kind == "worker":
-            actors = [each for each in lab.processes() if each.name().startswith("ray::Worker")]
-            actors[0].kill()
+            wait_until(lambda: [p for p in lab.processes() if is_actor(p)])[0].kill()
         elif kind in ("pid", "host"):  # the run, or its fork server
             with suppress(ProcessLookupError):
                 os.kill(lab.log()[-1][kind], signal.SIGKILL)
@@ -125,6 +132,7 @@ def services(request):
     return YAML(typ="safe").load(request.config.rootpath / "docker-compose.yml")["services"]
 
 
+@pytest.mark.slow
 def test_the_compose_commands_serve_a_queue_across_a_restart(lab, cluster, postgres, services):
     cluster.add(num_cpus=2)
     url, port = postgres.new_database(), free_port()

@@ -92,6 +92,7 @@ def test_a_faulty_arm_fails_and_no_card_is_blamed(lab, cluster):
     assert "set aside" not in said
 
 
+@pytest.mark.slow
 def test_a_run_without_a_gpu_sees_none_and_six_runs_use_four_cards(lab, cluster):
     cluster.add(num_cpus=4, num_gpus=4)
     command = ("run", lab.write("seeds: 1\narms: {a: {}}"), "--ray", cluster.address)
@@ -105,6 +106,7 @@ def test_a_run_without_a_gpu_sees_none_and_six_runs_use_four_cards(lab, cluster)
     assert len(lab.log()) == 7
 
 
+@pytest.mark.slow
 def test_cards_that_join_after_a_cpu_node_take_over(lab, cluster):
     cluster.add(num_cpus=1)
     study = lab.write("seeds: 2000\nbase: {sleep: 0.1}\narms: {a: {}}")
@@ -116,7 +118,9 @@ def test_cards_that_join_after_a_cpu_node_take_over(lab, cluster):
     lab.finish(driver, 1)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "number", [pytest.param(signal.SIGTERM, marks=pytest.mark.slow), signal.SIGHUP]
+)
 def test_a_signal_to_the_whole_group_ends_it_and_one_file_holds_the_runs(lab, number):
     study = lab.write("seeds: 12\nbase: {sleep: 0.3}\narms: {a: {}}")
     driver = lab.start("run", study, "--parallel", "1")

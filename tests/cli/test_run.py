@@ -203,3 +203,15 @@ def test_the_terminal_and_status_show_what_trains_and_an_edit_meanwhile_is_caugh
     assert "while it ran, gain changed" in lab.finish(driver, 1).err
     assert lab.table("study", "results", code=1)["n"].tolist() == [0]
     assert "1 stored run cannot be reused: gain changed" in lab.run("plan", study).out
+
+
+def test_runs_that_share_a_checkpoint_at_once_make_no_table(lab):
+    (lab.folder / "quick.py").write_text(
+        "import glob, time\ndef train(settings, *, seed, split):\n"
+        "    open('best.json', 'w').write(str(seed)); open(f'began{seed}', 'w')\n"
+        "    while len(glob.glob('began*')) < 2: time.sleep(0.05)\n"
+        "    yield {'accuracy': int(open('best.json').read() or 0)}"
+    )
+    study = lab.write("seeds: 2\narms: {a: {}}")
+    assert "at once shared best.json" in lab.run("run", study, "--parallel=2", code=1).err
+    assert lab.table("study", "results", code=1)["n"].tolist() == [0]

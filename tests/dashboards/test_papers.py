@@ -32,7 +32,7 @@ def test_figures_are_matched_and_credited():
         ({"model": "wavelenet", "train_size": 2000}, 52.1),
         ({"model": "lenet"}, 73.3),
         ({"model": "lenet", "train_size": 123}, None),
-        ({"dataset": "voc", "model": "faster_rcnn", "method": "sfd2d"}, 77.86),
+        ({"dataset": "voc", "years": [2007], "model": "faster_rcnn", "method": "sfd2d"}, 77.86),
         ({"ours": False}, None),
     ],
 )

@@ -43,6 +43,14 @@ FROM_C = "score = int(os.popen('cat {}').read())"
             "changed",
         ),
         ("import numpy; score = numpy.memmap('gain.json')[0] - 48", "", "gain.json", "changed"),
+        ("score = 1 + os.path.exists('more.cfg')", "", "more.cfg", "is new"),
+        ("score = 1 + Path('more.cfg').is_file()", "", "more.cfg", "is new"),
+        (
+            "score = json.load(open('gain.json')); json.dump(score, open('gain.json', 'w'))",
+            "",
+            "gain.json",
+            "changed",
+        ),
         (FROM_C.format("gain.json"), "base: {file: gain.json}", "gain.json", "changed"),
         (FROM_C.format("data/a/1.txt"), "base: {where: [data]}", "data/a/1.txt", "changed"),
         (FROM_C.format("data/a/1.txt"), "inputs: data", "data/a/1.txt", "changed"),
@@ -122,14 +130,17 @@ def test_logs_and_caches_never_make_a_run_stale_but_what_a_cache_was_made_of_doe
     shutil.rmtree(file.with_name("results"))
     assert execute(file, overrides=["seeds=5"])[1] == 0
     project({"raw": "2"})
-    assert reasons(file) == {"raw changed", "raw changed, from which prepared was made"}
+    assert reasons(file) == {
+        "raw changed",
+        "raw changed, from which prepared was made. Delete that cache",
+    }
     assert scores(execute(file)[0]) == [2, 2]
     project({"prepared": "3"})  # by hand, so no run left it so
     assert scores(execute(file)[0])[1] == 3
 
 
 def test_a_checkpoint_that_torch_wrote_is_no_input(project):
-    lines = ["import torch", "if os.path.exists('last.pt'): torch.load('last.pt')"]
+    lines = ["import torch", "torch.save(seed, 'last.pt'); torch.load('last.pt')"]
     file = project(
         {"t.py": trainer(*lines, "torch.save(seed, 'last.pt'); score = 1"), "study.yaml": TWO}
     )
@@ -225,3 +236,27 @@ def test_what_another_study_writes_is_an_input(project):
     for k in (1, 2):
         execute(file, overrides=["name=make", "trainer=make:train", f"k={k}"])
         assert scores(execute(file)[0]) == [k, k]
+
+
+def test_a_cache_with_a_keyed_name_passes_its_sources_on(project):
+    code = trainer(
+        "cache = Path(f'.cache/{os.stat(\"raw\").st_size}'); cache.parent.mkdir(exist_ok=True)",
+        "if not cache.exists(): cache.write_text(open('raw').read())",
+        "score = int(cache.read_text())",
+    )
+    file = project({"t.py": code, "raw": "1", "study.yaml": TWO}, "ml-packages/p")
+    execute(file)
+    project({"raw": "22"}, "ml-packages/p")
+    assert scores(execute(file)[0]) == [22, 22]
+    assert not reasons(file)
+
+
+def test_a_run_that_goes_on_from_another_s_checkpoint_does_not_stand(project):
+    code = trainer(
+        "score = 1 + (int(open('last.ckpt').read()) if os.path.exists('last.ckpt') else 0)",
+        "open('last.ckpt', 'w').write(str(score))",
+    )
+    file = project({"t.py": code, "study.yaml": TWO})
+    execute(file)
+    (reason,) = reasons(file)
+    assert "went on from another's last.ckpt" in reason and "{out}" in reason

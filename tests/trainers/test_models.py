@@ -93,7 +93,7 @@ def test_every_model_trains_with_every_method(run, voc, model):
 
 def test_weights_for_other_classes_keep_the_body(build, tmp_path):
     source = build(7, seed=1, width=4).state_dict()
-    save_file(source, tmp_path / "blob")
+    save_file({key: x.contiguous() for key, x in source.items()}, tmp_path / "blob")
     (tmp_path / "w.safetensors").symlink_to(tmp_path / "blob")
     torch.save({"state_dict": {f"module.{k}": v for k, v in source.items()}}, tmp_path / "w.pt")
     for name in ("w.safetensors", "w.pt"):

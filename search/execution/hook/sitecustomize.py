@@ -6,14 +6,16 @@ A run's PYTHONPATH leads here, so each Python that it starts takes part. That ma
 
 from __future__ import annotations
 
+import genericpath
 import os
 import sys
 from functools import wraps
+from pathlib import Path
 from time import time
 from typing import Any
 
 LOG = "BANDSWEEP_FILE_LOG"
-READ, WRITE, UPDATE, LIST, LIBRARIES = "rwuld"
+READ, WRITE, APPEND, UPDATE, MISS, LIST, LIBRARIES = KINDS = "rwaumld"
 
 
 class _Recorder:
@@ -34,7 +36,7 @@ class _Recorder:
             if not isinstance(path, (bytes, str, os.PathLike)):
                 return
             path = os.fsdecode(path)
-        if "-packages/" in path and kind != LIBRARIES:
+        if kind != LIBRARIES and ("/site-packages/" in path or "/dist-packages/" in path):
             self.see_torch()
             return
         try:
@@ -44,7 +46,7 @@ class _Recorder:
             entry = f"{kind} {path}"
             if entry not in self.seen and "\0" not in path:
                 self.seen.add(entry)
-                os.write(self.log, os.fsencode(f"{time():.3f} {entry}\0"))
+                os.write(self.log, os.fsencode(f"{time():.6f} {entry}\0"))
         except FileNotFoundError:  # the working folder is gone, so the opening will fail too
             pass
 
@@ -52,7 +54,7 @@ class _Recorder:
         if event == "open":
             path, mode, flags = args
             if flags & (os.O_WRONLY | os.O_CREAT):
-                self.note(WRITE, path)
+                self.note(APPEND if flags & os.O_APPEND else WRITE, path)
             elif mode:  # `os.open` has none, and its path may start at another folder
                 self.note(UPDATE if flags & os.O_RDWR else READ, path)
         elif event in ("os.rename", "os.link", "os.symlink"):
@@ -62,6 +64,24 @@ class _Recorder:
                 self.note(LIST, "." if args[0] is None else args[0])
         elif event == "os.chdir":
             self.folder = ""
+
+    def see_misses(self, *owners: Any) -> None:
+        """Asking whether a file exists raises no event, yet decides whether it is read."""
+
+        def wrapped(ask: Any) -> Any:
+            @wraps(ask)
+            def noted(path: Any, **options: Any) -> Any:
+                if not (exists := ask(path, **options)):
+                    self.note(MISS, path)
+                return exists
+
+            return noted
+
+        for name in ("exists", "isfile", "is_file"):
+            if hasattr(owners[0], name):
+                noted = wrapped(getattr(owners[0], name))
+                for owner in owners:
+                    setattr(owner, name, noted)
 
     def see_torch(self) -> None:
         """`torch.save` writes from C++, unheard, while `torch.load` is heard."""
@@ -82,6 +102,8 @@ def install(log: str) -> None:
     recorder = _Recorder(log)
     recorder.catch_up()
     recorder.see_torch()
+    recorder.see_misses(os.path, genericpath)  # the second is where pickle looks for them
+    recorder.see_misses(Path)
     for folder in sys.path:
         recorder.note(LIBRARIES, folder)
     os.register_at_fork(before=recorder.catch_up)

@@ -28,6 +28,7 @@ BOTH = "metric: {validation: val_acc, test: test_acc}\n"
         ("command: A=1 p {seed} {split}\narms: {a: {}}", "as in `env A=1"),
         ("command: p '{seed} {split}\narms: {a: {}}", "no closing quotation"),
         ("command: p {seed} {split} {x?--x}\narms: {a: {x: 3}}", "needs true or false"),
+        ("command: p {seed} {split}\ninputs: .\narms: {a: {}}", "holds the study itself"),
         ("command: p {seed} {split}\ntrainer: json:loads\narms: {a: {}}", "keep one of the two"),
         ("command: p {seed} {split}\ninputs: [nothing]\narms: {a: {}}", "there is no nothing"),
     ],
@@ -123,3 +124,18 @@ def test_a_helper_that_a_script_leaves_behind_does_not_hold_the_run_up(project):
         }
     )
     assert execute(file)[0].rows[0].confirm[0].score == 1
+
+
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [("env PYTHONPATH=. python t.py", "g"), ("sh run.sh", "m.py"), ("sh run.sh", "env.sh")],
+)
+def test_a_command_that_sets_its_own_path_still_has_its_inputs(project, start, name):
+    files = {"t.py": "import m; print('accuracy=' + open('g').read())", "m.py": "", "g": "1"}
+    files |= {"run.sh": f". ./env.sh\n{sys.executable} t.py", "env.sh": "export PYTHONPATH=."}
+    file = project(
+        files | {"study.yaml": f"command: {start} {{split}}\nseeds: 1\narms: {{a: {{}}}}"}
+    )
+    assert [execute(file)[1] for _ in range(2)] == [1, 0]
+    project({name: files[name] + "\n"})
+    assert execute(file)[1] == 1

@@ -71,7 +71,13 @@ def test_the_scores_are_read_from_output_as_scripts_print_it(seed):
         ("train acc: 0.9 val acc: 0.5 test acc: 0.7\n", "acc", [0.5]),
         ("train acc: 0.9 val acc: 0.5\n", "train acc", [0.9]),
         ("Average loss: 0.03, Accuracy: 9876/10000 (99%)\n", "Accuracy", [98.76]),
-        ('{"val": {"acc": 1}, "train": {"acc": 2}}\n{"val": {"acc": null}}\n', "val.acc", [1]),
+        ('{"val": {"acc": 1}, "train": {"acc": 2}}\n{"val": {"acc": 3}}\n', "val.acc", [1, 3]),
+        ("Train: loss=1 acc=99\nVal: loss=1 acc=80\nTest: loss=1 acc=70\n", "acc", [80]),
+        ("[val] acc: 80\n[train] acc: 99\n[test] acc: 70\n", "test acc", [70]),
+        ("top-1 acc: 80\ntop-5 acc: 97\n", "top-1 acc", [80]),
+        ("val_acc: 80\nEMA val_acc: 70\nBest: val_acc=9\nBest so far val_acc=9\n", "val_acc", [80]),
+        ("Epoch 2 (best epoch 1) val_acc: 50\nNew best model! val_acc: 6\n", "val_acc", [50, 6]),
+        ("acc: None\nacc: 450 / 500 = 0.90\nacc: [0.5]\nacc: 91.5/99.5\n", "acc", [90, 0.5, 91.5]),
         ("1/2 - val_acc: 0.1\b\b\b\b2/2 - val_acc: 0.2\n", "val_acc", [0.2]),
         (
             "\r50%|█ | 1/2 [00:01<00:01, 2it/s, f1=.1]\r100%|██| [00:02<00:00, 2s/it, f1=.3]\n",
@@ -98,8 +104,10 @@ def test_a_line_s_other_numbers_are_kept_and_an_echo_is_no_epoch():
             "epoch=1 loss: 0.5 my_val_acc=3\n",
             "no number named 'val_acc', only: epoch, loss, my_val_acc",
         ),
-        ("val_acc=0,91\nval_acc: 5k\nval_acc=information\n", "only: none at all"),
-        ("ema val_acc=1 plain val_acc=2\n", "twice on one line"),
+        ("val_acc=0,91\nval_acc: 5k\nval_acc=information\n", "last val_acc is no number"),
+        ('val_acc=1\n{"val_acc": null}\n', "last val_acc is no number"),
+        ("val_acc: 87.500 ( 71.230)\n", "two values"),
+        ("fast val_acc=1 plain val_acc=2\n", "two values"),
     ],
 )
 def test_what_cannot_be_read_is_an_error_that_says_what_was_there(text, words):

@@ -130,7 +130,6 @@ def test_a_trainer_may_call_log_on_the_main_thread_and_then_exit(only_run):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("return {'accuracy': 1}", "must yield a dict"),
         ("return 91.2", "must yield a dict"),
         ("bandsweep.log({'acc': 1})", "no number named 'accuracy', only: acc"),
         ("sys.exit('no data')", "SystemExit: no data"),
@@ -256,3 +255,16 @@ def test_a_worker_whose_data_differs_says_so(tmp_path):
 def test_log_outside_a_run_prints_a_line_that_a_command_s_reader_takes(capsys):
     bandsweep.log({"accuracy": 0.5, "note": "x", "cores": os.cpu_count()})
     assert json.loads(capsys.readouterr().out) == {"accuracy": 0.5, "cores": os.cpu_count()}
+
+
+def test_a_returned_dict_is_an_epoch_and_the_run_winds_up_as_python_would(only_run, tmp_path):
+    found = only_run(
+        "import atexit, threading",
+        "global file; file = open('open', 'w'); file.write('x')",
+        "threading.Timer(1.6, lambda: open('thread', 'w').write('x')).start()",
+        "atexit.register(lambda: open('handler', 'w').write('x'))",
+        "return {'accuracy': 1}",
+    )
+    assert found.run.score == 1
+    for name in ("open", "thread", "handler"):
+        assert (tmp_path / "project" / name).read_text() == "x"
