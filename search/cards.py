@@ -45,6 +45,9 @@ class Cards:
         self._sound.discard(card)
         return True
 
+    def wake(self) -> None:
+        self._resting_until.clear()
+
     def vouch(self, run_id: str, card: Card) -> None:
         """A run gave its first epoch, so the other cards on which it failed were at fault."""
         self._sound.add(card)

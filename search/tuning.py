@@ -31,6 +31,7 @@ _STAND_BY_SECONDS = 30  # an idle worker is kept this long, since a new one must
 _TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_FORCE_TRIAL_CLEANUP_S": "10",  # or a worker that dies as it stops keeps its share for 600
     "TUNE_GLOBAL_CHECKPOINT_S": str(10**12),  # SQL is the only state
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # `suggest` sets the real limit
     "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
@@ -67,6 +68,7 @@ class Dispatcher:
         self._parked: dict[Trial, object] = {}  # with the layout that it serves
         self._freed_at = -float("inf")
         self._checked_at = -float("inf")
+        self._trained_at = time.monotonic()
         self._error: Exception | None = None
 
     def run(self, scratch: Path) -> None:
@@ -141,6 +143,11 @@ class Dispatcher:
         if now - self._checked_at > 1:
             self._checked_at = now
             self._end_hung_runs(trials, now)
+            if any(each.card for each in self._assigned.values()):
+                self._trained_at = now
+            elif now - self._trained_at > _STAND_BY_SECONDS:  # no other card is to be had
+                self._trained_at = now
+                self._pool.cards.wake()
         for trial in trials:
             if trial.is_finished():
                 self._standing_by.discard(trial.trial_id)
@@ -185,10 +192,10 @@ class Dispatcher:
         self._freed_at = time.monotonic()
         return TrialScheduler.STOP
 
-    def _report(self, assignment: _Assignment, report: Report) -> bool:
+    def _report(self, assignment: _Assignment, report: Report, *, hung: bool = False) -> bool:
         """Tell the planner, and say whether this attempt is over."""
         run_id, card, pool = assignment.run_id, assignment.card, self._pool
-        failed_at_once = report.state in ("failed", "killed") and not assignment.has_epochs
+        failed_at_once = (report.state == "failed" or hung) and not assignment.has_epochs
         if failed_at_once and card:
             error = self._planner.db.redacted(report.error or "")
             if pool.cards.excuse(run_id, card, error, pool.card_count):
@@ -217,7 +224,9 @@ class Dispatcher:
                 del self._assigned[trial.trial_id]
                 if actor := trial.temporary_state.ray_actor:  # it may be past answering
                     ray.kill(actor)
-                self._report(assignment, Report([], "killed", assignment.seconds, verdict))
+                self._report(
+                    assignment, Report([], "killed", assignment.seconds, verdict), hung=True
+                )
 
 
 def _request(config: dict[str, Any]) -> tune.PlacementGroupFactory:

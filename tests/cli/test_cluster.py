@@ -33,7 +33,7 @@ def workers(lab):
 
 def is_actor(process):
     with suppress(psutil.Error):
-        return re.match("ray::.*(Worker|Inner)", process.cmdline()[0])
+        return re.match("ray::.*(Worker|Inner)", " ".join(process.cmdline()))
     return False
 
 
