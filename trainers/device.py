@@ -30,7 +30,7 @@ def best_precision(*, cpu: bool = False) -> str:
 def device_name() -> str:
     if device().type == "cuda":
         return torch.cuda.get_device_name()
-    model = torch.cpu.get_capabilities()["cpu_name"] or platform.machine()
+    model = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     return f"CPU ({model}, {torch.backends.cpu.get_cpu_capability()})"
 
 
