@@ -14,15 +14,15 @@ quickstart: install
 	$(BIN)/bandsweep run quickstart
 
 test: install
-	$(BIN)/pytest -n 2 -m 'not slow'
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow'
 
 # A newer processor then takes the kernels of one with AVX2 alone, where `auto` is float32.
 test-avx2: install
 	ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 \
-	$(BIN)/pytest -n 2 -m 'not slow' tests/trainers tests/layers
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow' tests/trainers tests/layers
 
 test-slow: install
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 # mypy and import-linter need the checkout to be a folder named after the package.
 lint: install
