@@ -123,7 +123,9 @@ def test_cards_that_join_after_a_cpu_node_take_over(lab, cluster):
 )
 def test_a_signal_to_the_whole_group_ends_it_and_one_file_holds_the_runs(lab, number):
     study = lab.write("seeds: 12\nbase: {sleep: 0.3}\narms: {a: {}}")
+    before = signal.signal(number, signal.SIG_DFL)  # under nohup the driver would ignore it too
     driver = lab.start("run", study, "--parallel", "1")
+    signal.signal(number, before)
     wait_until(lambda: len(lab.log()) >= 3)
     os.killpg(driver.pid, number)
     driver.wait(40)  # a call to a dead Ray takes 60 s
