@@ -72,6 +72,7 @@ class Project:
         )
         self._file = cache_folder() / "hashes" / f"project-{digest(self.root)}.json"
         self._has_news = False
+        self._folders: dict[str, str] = {}
 
     def ignores(self, path: str) -> bool:
         start = len(self.root) if path.startswith(self.root) else 0
@@ -142,10 +143,6 @@ class Project:
         if folder not in self._folders:
             self._folders[folder] = os.path.relpath(folder or "/", self.root)
         return self._folders[folder]
-
-    @cached_property
-    def _folders(self) -> dict[str, str]:
-        return {}
 
     @cached_property
     def _hashes(self) -> dict[str, str]:
