@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .data.images import centre_crop, to_rgb
+from .data.images import SCORED_SHARE, centre_crop, to_rgb
 from .data.own import to_original
 from .errors import InputError
 from .models import build_model
@@ -50,7 +50,7 @@ class Exported(nn.Module):
 
     @property
     def _share(self) -> float:
-        return 224 / 256 if self.settings.get("crop") == "resized" else 1
+        return SCORED_SHARE if self.settings.get("crop") == "resized" else 1
 
     def forward(self, images: Tensor | Sequence[Any]) -> Any:
         is_listed = isinstance(images, Sequence) and not isinstance(images, str)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ..normalisation import Statistics, fixed_statistics
 from ..tables import Settings
 from .decoding import ahead, decoded
-from .images import centre_crop, random_crop
+from .images import SCORED_SHARE, centre_crop, random_crop
 from .source import Indices, Selection
 
 Batch = tuple[Tensor, Tensor]
@@ -76,7 +76,7 @@ class ImageFeed:
             if self.settings["crop"] != "resized":
                 return centre_crop(image, self.size)
             if key is None:
-                return centre_crop(image, self.size, 224 / 256)
+                return centre_crop(image, self.size, SCORED_SHARE)
             return random_crop(image, self.size, np.random.default_rng([key, index]))
 
         def load(batch: Indices) -> Tensor:

@@ -15,6 +15,7 @@ from .depth import FULL, UPPER_BYTES, Original, to_bytes
 
 BILINEAR = Image.Resampling.BILINEAR
 
+SCORED_SHARE = 224 / 256  # of the shorter side, for a model trained on resized crops
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
