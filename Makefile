@@ -19,7 +19,7 @@ test: install
 # A newer processor then takes the kernels of one with AVX2 alone, where `auto` is float32.
 test-avx2: install
 	ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 \
-	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow' tests/trainers tests/layers
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow' tests/trainers
 
 test-slow: install
 	$(BIN)/pytest -n 2 --dist worksteal -m slow

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 # Absolute, since pytest also imports this file on its own, as the root of the checkout.
 from bandsweep.trainers.errors import InputError, StoreError
-from bandsweep.trainers.logged import log
+from bandsweep.trainers.plugins.logged import log
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from bandsweep.trainers.exported import Exported
+    from bandsweep.trainers.training.exported import Exported
 
 __all__ = ["IncompleteStudy", "InputError", "StoreError", "load_model", "log", "run", "table"]
 
@@ -35,21 +35,27 @@ def run(
     retrain_older: bool = False,
 ) -> "DataFrame":
     """Run what is missing of a file, a catalog name or a dict, and return the results table."""
-    from .cli.progress import problems, run_with_progress, summary
-    from .dashboards import tables
-    from .search.driver import Request
-    from .studies import source
-    from .studies.study import load
-    from .trainers.usercode import unload_user_code
+    from .dashboards.tables import frames
+    from .dashboards.terminal.bar import live_progress
+    from .dashboards.terminal.status import problems, summary
+    from .search.driver import Request, run_study
+    from .studies.spec import source
+    from .studies.spec.study import load
+    from .studies.storage import queries
+    from .studies.storage.database import Database
+    from .trainers.plugins.usercode import unload_user_code
 
     try:
         checked = load(source.read(study, source.as_overrides(set or {})))
-        record, _ = run_with_progress(checked, db, Request(ray, parallel, retrain_older))
+        database = Database(db, create=True)
+        with live_progress(database, checked.name) as on_tick:
+            run_study(checked, database, Request(ray, parallel, retrain_older), on_tick)
     finally:
         unload_user_code()
+    record = queries.load(database, checked.name)
     if record.state != "done":
         raise IncompleteStudy("\n".join([summary(record), *problems(record)]))
-    return tables.table([record], "results")
+    return frames.table([record], "results")
 
 
 def table(
@@ -60,17 +66,17 @@ def table(
     published: bool = False,
 ) -> "DataFrame":
     """results, hyperparameters, positions, bands or runs, of one study or several."""
-    from .dashboards import tables
-    from .studies import records
-    from .studies.database import Database
+    from .dashboards.tables import frames
+    from .studies.storage import queries
+    from .studies.storage.database import Database
 
     database = Database(db)
     names = [name] if isinstance(name, str) else name
-    return tables.table([records.load(database, n) for n in names], kind, published=published)
+    return frames.table([queries.load(database, n) for n in names], kind, published=published)
 
 
 def load_model(folder: _Path, seed: int | None = None) -> "Exported":
     """The model that `bandsweep export` wrote, with its preprocessing; by default of seed 0."""
-    from .trainers import exported
+    from .trainers.training import exported
 
     return exported.load_model(folder, seed)

@@ -17,14 +17,14 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
-from bandsweep.trainers.data import open_source
-from bandsweep.trainers.data.source import select
-from bandsweep.trainers.device import best_precision, device, device_name
-from bandsweep.trainers.loop import train
+from bandsweep.trainers.config.resolve import resolve
+from bandsweep.trainers.data import open_data
+from bandsweep.trainers.data.parts import select
 from bandsweep.trainers.models.resnet import resnet
-from bandsweep.trainers.prepare import prepare
-from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.usercode import UserCode
+from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.device import best_precision, device, device_name
+from bandsweep.trainers.training.loop import train
+from bandsweep.trainers.training.prepare import prepare
 
 PLAIN = [transforms.ToTensor(), transforms.Normalize((0.491, 0.482, 0.447), (0.247, 0.243, 0.262))]
 AUGMENTED = [transforms.RandomCrop(32, padding=4), transforms.RandomHorizontalFlip(), *PLAIN]
@@ -88,7 +88,7 @@ def main():
     settings = resolve({"dataset": "parquet", "data_dir": str(folder), **options}, code)
     prepare(settings, code)
     everything, test = read(folder / "train.parquet"), read(folder / "test.parquet")
-    chosen, _ = select(settings, open_source(settings, code), "test")
+    chosen, _ = select(settings, open_data(settings, code), "test")
     training = [everything[index] for index in chosen.indices]
 
     print(f"{device_name()}, torch {torch.__version__}, {best_precision()}, {options}")

@@ -23,8 +23,8 @@ import bandsweep
 from bandsweep.dashboards import KINDS
 from bandsweep.search.preflight import preflight
 from bandsweep.search.single import single_study
-from bandsweep.trainers.loop import train as train_here
-from bandsweep.trainers.tables import METHODS, MODELS
+from bandsweep.trainers.declarations.known import METHODS, MODELS
+from bandsweep.trainers.training.loop import train as train_here
 
 
 def timed(work, *arguments, **options):

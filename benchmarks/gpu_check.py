@@ -38,15 +38,15 @@ from torch.utils.data import DataLoader
 
 from bandsweep.trainers import layers
 from bandsweep.trainers.cache import cache_folder
-from bandsweep.trainers.data import open_source
-from bandsweep.trainers.device import best_precision, device, device_name
-from bandsweep.trainers.learner import Learner
-from bandsweep.trainers.loop import train
+from bandsweep.trainers.config.resolve import resolve
+from bandsweep.trainers.data import open_data
+from bandsweep.trainers.declarations.known import METHODS
 from bandsweep.trainers.models.resnet import resnet
-from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.tables import METHODS
-from bandsweep.trainers.tasks import open_task
-from bandsweep.trainers.usercode import UserCode
+from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.device import best_precision, device, device_name
+from bandsweep.trainers.training.learner import Learner
+from bandsweep.trainers.training.loop import train
+from bandsweep.trainers.training.tasks import open_task
 
 CODE = UserCode(Path(__file__).parent)
 SPECTRAL = ("swd1d", "swd2d", "sfd1d", "sfd2d")
@@ -95,7 +95,7 @@ def settings_for(size, **given):
 
 
 def make_learner(settings):
-    task = open_task(settings, open_source(settings, CODE), "test")
+    task = open_task(settings, open_data(settings, CODE), "test")
     return Learner(settings, task, 0, CODE)
 
 

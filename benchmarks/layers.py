@@ -23,10 +23,10 @@ import torchvision
 from scipy.stats import trim_mean
 
 from bandsweep.trainers import layers
-from bandsweep.trainers.device import best_precision, keep_freed_memory
+from bandsweep.trainers.config.resolve import resolve
 from bandsweep.trainers.models import build_model
-from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.usercode import UserCode
+from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.device import best_precision, keep_freed_memory
 
 LAYOUTS = (torch.channels_last, torch.contiguous_format)
 

@@ -20,9 +20,9 @@ from PIL import Image
 
 from bandsweep.search.execution.job import Job
 from bandsweep.search.execution.process import follow, new_host
-from bandsweep.studies import source
-from bandsweep.studies.inputs import Inputs, Project
-from bandsweep.studies.study import load
+from bandsweep.studies.records.inputs import Inputs, Project
+from bandsweep.studies.spec import source
+from bandsweep.studies.spec.study import load
 
 TRAINER = """
 from pathlib import Path

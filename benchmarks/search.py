@@ -19,7 +19,7 @@ import pandas as pd
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from simulate import simulate
 
-from bandsweep.studies.database import Database
+from bandsweep.studies.storage.database import Database
 
 AXES = {"p": [0.1, 0.2, 0.3, 0.4, 0.5], "eta": [0, 0.1, 0.2, 0.3, 0.4], "stages": [1, 2, 3, 4]}
 POINTS = list(itertools.product(*AXES.values()))

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 import torch_dct
 from torch import nn
 
-from bandsweep.trainers.layers.compat import pytorch_wavelets
-from bandsweep.trainers.wavelets import band_names, check_bands
+from bandsweep.trainers.declarations.wavelets import band_names, check_bands
+from bandsweep.trainers.layers.transforms.compat import pytorch_wavelets
 
 
 class _Float32Layer(nn.Module):

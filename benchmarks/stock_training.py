@@ -9,9 +9,9 @@ from ray import tune
 from torch.utils.data import DataLoader
 from torchvision import transforms
 
+from bandsweep.trainers.declarations.known import METHODS
 from bandsweep.trainers.layers import insert
 from bandsweep.trainers.models.resnet import resnet
-from bandsweep.trainers.tables import METHODS
 
 
 def read(folder, as_tensors):

@@ -20,23 +20,23 @@ from accuracy import textbook_optimizer, textbook_step
 from layers import seconds, take_turns
 from torch.utils.flop_counter import FlopCounterMode
 
-from bandsweep.trainers.data import open_source
-from bandsweep.trainers.device import best_precision, device, device_name
-from bandsweep.trainers.learner import Learner
-from bandsweep.trainers.loop import train
+from bandsweep.trainers.config.resolve import resolve
+from bandsweep.trainers.data import open_data
 from bandsweep.trainers.models.resnet import resnet
-from bandsweep.trainers.prepare import prepare
-from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.tasks import open_task
-from bandsweep.trainers.timing import estimate_seconds
-from bandsweep.trainers.usercode import UserCode
+from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.device import best_precision, device, device_name
+from bandsweep.trainers.training.learner import Learner
+from bandsweep.trainers.training.loop import train
+from bandsweep.trainers.training.prepare import prepare
+from bandsweep.trainers.training.speed import estimate_seconds
+from bandsweep.trainers.training.tasks import open_task
 
 CODE = UserCode(Path.cwd())
 
 
 def learner_and_batch(given):
     settings = resolve(given, CODE)
-    learner = Learner(settings, open_task(settings, open_source(settings, CODE), "test"), 0, CODE)
+    learner = Learner(settings, open_task(settings, open_data(settings, CODE), "test"), 0, CODE)
     return learner, next(learner.task.feed.training(np.random.default_rng(0)))
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from ..trainers.errors import InputError
-from .options import db_option, set_option
-from .output import writing
+from .flags import db_option, set_option
+from .showing import writing
 
 
 @click.command()
@@ -17,9 +17,9 @@ from .output import writing
 def show(run: str, everything: bool, db: str | None) -> None:
     """Show all that is stored of RUN: any start of its id that no other has."""
     from ..search.execution.job import local
-    from ..search.reuse import files_folder
-    from ..studies import details
-    from ..studies.database import Database
+    from ..search.planning.reuse import files_folder
+    from ..studies.storage import details
+    from ..studies.storage.database import Database
     from .run_text import run_text
 
     database = Database(db)
@@ -51,8 +51,8 @@ def train(
     threads = None
     if run_id:
         from ..search.repeat import repeated
-        from ..studies import details
-        from ..studies.database import Database
+        from ..studies.storage import details
+        from ..studies.storage.database import Database
 
         found = details.load(Database(db), run_id)
         study, change = repeated(found, overrides)
@@ -99,7 +99,7 @@ def export(name: str, row: str, output: Path, db: str | None) -> None:
     ROW is a row's title as `status NAME` lists it, or an arm that has one row.
     """
     from ..search.export import export as write
-    from ..studies.database import Database
+    from ..studies.storage.database import Database
 
     with writing(output):
         seeds = write(Database(db), name, row, output)

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from ..search.signals import terminations
+from ..search.scheduling.signals import terminations
 from ..trainers.errors import InputError, StoreError
-from . import inspecting, output, running, service, writing
+from . import inspecting, running, service, showing, writing
 
 
 class _Commands(click.Group):
@@ -49,9 +49,9 @@ class _Commands(click.Group):
         writing.new,
         writing.catalog,
         running.status,
-        output.table,
-        output.report,
-        output.dashboard,
+        showing.table,
+        showing.report,
+        showing.dashboard,
         inspecting.show,
         inspecting.train,
         inspecting.export,

@@ -3,12 +3,12 @@
 import textwrap
 from pathlib import Path
 
-from ..dashboards.formats import printable
-from ..studies.details import Details
-from ..studies.inputs import ABSENT, LISTED
-from ..studies.progress import duration
-from ..studies.run import Metrics
-from ..studies.space import label
+from ..dashboards.writers.formats import printable
+from ..studies.records.inputs import ABSENT, LISTED
+from ..studies.records.progress import duration
+from ..studies.records.run import Metrics
+from ..studies.records.space import label
+from ..studies.storage.details import Details
 
 _MOST_FILES, _MOST_EPOCHS = 20, 30
 

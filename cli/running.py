@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .options import db_option, parallel_option, ray_option, set_option
+from .flags import db_option, parallel_option, ray_option, set_option
 
 if TYPE_CHECKING:
     from ..search.driver import Request
-    from ..studies.source import Source
+    from ..studies.spec.source import Source
 
 
 @click.command()
@@ -36,19 +36,24 @@ def run(
 ) -> None:
     """Run what is missing of STUDY, then print its results. The same command resumes."""
     from ..search.driver import Request
-    from ..studies import source
+    from ..studies.spec import source
 
     sys.exit(run_source(source.read(study, overrides), db, Request(ray, parallel, retrain_older)))
 
 
 def run_source(source: "Source", db: str | None, request: "Request") -> int:
-    from ..studies.database import Database
-    from ..studies.study import load
-    from .progress import problems, run_with_progress, summary, weights_note
+    from ..dashboards.terminal.bar import live_progress
+    from ..dashboards.terminal.status import problems, summary, weights_note
+    from ..search.driver import run_study
+    from ..studies.spec.study import load
+    from ..studies.storage import queries
+    from ..studies.storage.database import Database
 
-    study = load(source)
-    record, trained = run_with_progress(study, db, request)
-    from ..dashboards.render import render  # pandas must not delay the first run
+    study, database = load(source), Database(db, create=True)
+    with live_progress(database, study.name) as on_tick:
+        trained = run_study(study, database, request, on_tick)
+    record = queries.load(database, study.name)
+    from ..dashboards.writers.render import render  # pandas must not delay the first run
 
     lead = f"Trained {trained} run{'s' * (trained != 1)}." if trained else "Nothing to train."
     click.echo(f"{lead} {summary(record)}", err=True)
@@ -58,7 +63,7 @@ def run_source(source: "Source", db: str | None, request: "Request") -> int:
         click.echo(render([record], "results", "text").rstrip("\n"))
         if study.options.keep_weights:
             click.echo(weights_note(record), err=True)
-        click.echo(_next_steps(study.name, db and str(Database(db))), err=True)
+        click.echo(_next_steps(study.name, db and str(database)), err=True)
     return 0 if record.state == "done" else 1
 
 
@@ -85,13 +90,13 @@ def _next_steps(name: str, db: str | None) -> str:
 @db_option
 def status(name: str | None, db: str | None) -> None:
     """Show progress, time left and failed runs, of one study or of all."""
-    from ..studies import records
-    from ..studies.database import Database
-    from .progress import problems, row_lines, summary, training_lines
+    from ..dashboards.terminal.status import problems, row_lines, summary, training_lines
+    from ..studies.storage import queries
+    from ..studies.storage.database import Database
 
     database = Database(db)
     studies = [
-        records.load(database, n) for n in ([name] if name else records.study_names(database))
+        queries.load(database, n) for n in ([name] if name else queries.study_names(database))
     ]
     if not studies:
         click.echo(f"There are no studies in {database}.")

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import click
 
 from ..trainers.errors import ClusterAway, InputError, StoreError
-from .options import db_option, parallel_option, ray_option, set_option
+from .flags import db_option, parallel_option, ray_option, set_option
 from .running import run_source
 
 if TYPE_CHECKING:
-    from ..studies.source import Source
+    from ..studies.spec.source import Source
 
 _MAX_DEATHS = 10
 
@@ -27,10 +27,10 @@ _MAX_DEATHS = 10
 @db_option
 def submit(study: str, overrides: tuple[str, ...], db: str | None) -> None:
     """Check STUDY and queue it for `serve`."""
-    from ..search import queue
-    from ..studies import source
-    from ..studies.database import Database
-    from ..studies.study import load
+    from ..studies.spec import source
+    from ..studies.spec.study import load
+    from ..studies.storage import queue
+    from ..studies.storage.database import Database
 
     checked = load(source.read(study, overrides))
     queue.submit(Database(db, create=True), checked.name, checked.source)
@@ -43,8 +43,8 @@ def submit(study: str, overrides: tuple[str, ...], db: str | None) -> None:
 @parallel_option
 def serve(db: str | None, ray: str | None, parallel: int | None) -> None:
     """Run the queued studies, oldest first, and take up unfinished ones. Runs until stopped."""
-    from ..search import queue
-    from ..studies.database import Database
+    from ..studies.storage import queue
+    from ..studies.storage.database import Database
 
     database = Database(db, create=True)
     click.echo(f"Serving the queue of {database}.", err=True)
@@ -75,10 +75,10 @@ def serve(db: str | None, ray: str | None, parallel: int | None) -> None:
 def _serve_one(
     name: str, source: "Source", db: str | None, ray: str | None, parallel: int | None
 ) -> None:
-    from ..search import queue
     from ..search.driver import Request
-    from ..studies.database import Database
-    from ..studies.store import StudyBusy
+    from ..studies.storage import queue
+    from ..studies.storage.database import Database
+    from ..studies.storage.store import StudyBusy
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # `serve` passes it on, once
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -108,8 +108,8 @@ def _end_with_parent() -> None:
 @db_option
 def stop(name: str, db: str | None) -> None:
     """Pause a study. `run` or `submit` takes it up again."""
-    from ..search import queue
-    from ..studies.database import Database
+    from ..studies.storage import queue
+    from ..studies.storage.database import Database
 
     was_active = queue.pause(Database(db), name)
     click.echo(f"Paused {name}." if was_active else f"{name} is not running or queued.", err=True)
@@ -121,8 +121,8 @@ def stop(name: str, db: str | None) -> None:
 @db_option
 def delete(name: str, yes: bool, db: str | None) -> None:
     """Remove a study, and those of its runs that no other study uses."""
-    from ..search import queue
-    from ..studies.database import Database
+    from ..studies.storage import queue
+    from ..studies.storage.database import Database
 
     database = Database(db)
     own, shared = queue.count_runs(database, name)

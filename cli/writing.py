@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ..trainers.errors import InputError
-from .options import db_option, parallel_option, set_option
+from .flags import db_option, parallel_option, set_option
 
 
 @click.command()
@@ -19,10 +19,10 @@ def plan(
 ) -> None:
     """Check STUDY and its data; show its rows, runs and time. Changes nothing."""
     from ..search.estimate import Estimate
-    from ..studies import source
-    from ..studies.progress import duration
-    from ..studies.study import load
-    from .describe import rows_text
+    from ..studies.records.progress import duration
+    from ..studies.spec import source
+    from ..studies.spec.study import load
+    from .plan_text import rows_text
 
     estimate = Estimate(load(source.read(study, overrides)), db)
     click.echo(rows_text(estimate))
@@ -44,7 +44,7 @@ def plan(
 @click.option("--from", "origin", metavar="STUDY", help="Start from this study.")
 def new(file: Path, origin: str | None) -> None:
     """Write a commented study file to edit."""
-    from ..studies import source
+    from ..studies.spec import source
 
     text = source.renamed(origin, file.stem)
     try:
@@ -58,7 +58,7 @@ def new(file: Path, origin: str | None) -> None:
 @click.command()
 def catalog() -> None:
     """List the built-in studies."""
-    from ..studies import source
+    from ..studies.spec import source
 
     studies = source.catalog()
     width = max(map(len, studies))

@@ -8,20 +8,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ..studies import leases, store
-from ..studies.database import Database
-from ..studies.run import Run
-from ..studies.study import Study
-from ..studies.versions import Versions
+from ..studies.records.run import Run
+from ..studies.records.versions import Versions
+from ..studies.spec.study import Study
+from ..studies.storage import leases, store
+from ..studies.storage.database import Database
 from ..trainers.errors import StoreError
-from . import cluster, pinning, signals
+from . import pinning
 from .execution.job import Job
 from .mirror import Mirror
-from .planner import Planner
+from .planning.planner import Planner
+from .planning.reuse import files_folder
 from .preflight import preflight
-from .resources import Pool
-from .reuse import files_folder
-from .survey import survey
+from .scheduling import cluster, signals
+from .scheduling.resources import Pool
+from .scheduling.survey import survey
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class _Driver:
                 self.mirror.sync()
 
     def work(self, scratch: Path) -> int:
-        from .tuning import Dispatcher
+        from .scheduling.dispatcher import Dispatcher
 
         self.had_gpus, self.gpus_came = self.pool.share.gpus > 0, False
         versions = self.ask_the_workers()

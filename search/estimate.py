@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from ..studies import store
-from ..studies.database import Database, MissingDatabase
-from ..studies.pins import Pins
-from ..studies.row import Row
-from ..studies.space import canonical
-from ..studies.study import Study
+from ..studies.records.pins import Pins
+from ..studies.records.space import canonical
+from ..studies.spec.row import Row
+from ..studies.spec.study import Study
+from ..studies.storage import store
+from ..studies.storage.database import Database, MissingDatabase
 from . import pinning
 from .execution.job import require_gpu
-from .planner import Planner
+from .planning.planner import Planner
+from .planning.row_plan import RowPlan
 from .preflight import preflight
-from .resources import allowed_cores, share_out
-from .row_plan import RowPlan
-from .survey import Survey
+from .scheduling.resources import allowed_cores, share_out
+from .scheduling.survey import Survey
 
 _START_SECONDS = 9  # Ray, and torch in the driver and in the workers
 _TIMING_SECONDS = 1.5
@@ -98,7 +98,7 @@ class Estimate:
         pins = pinning.stored_pins(self.study, self._db)
         if self.study.options.program:
             return pins
-        from ..trainers.device import best_precision
+        from ..trainers.training.device import best_precision
 
         here = Survey({}, best_precision(cpu=self.study.options.gpus_per_run == 0), pins.device)
         return pinning.renewed(pins, here, self.study, self._db)
@@ -124,7 +124,7 @@ class _Stopwatch:
         return fmean(t["validation"] for t in times), fmean(t["test"] for t in times)
 
     def _time(self, settings: dict[str, object], row: Row) -> dict[str, float]:
-        from ..trainers.timing import estimate_seconds
+        from ..trainers.training.speed import estimate_seconds
 
         exact, rough = _key(settings, _FREE_OF_COST), "~" + _key(settings, _FREE_OF_COST + _METHOD)
         if exact not in self._timed:

@@ -6,24 +6,24 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..studies import details, excerpt, records
-from ..studies.database import Database
-from ..studies.inputs import Inputs, Project
-from ..studies.pins import Pins
-from ..studies.records import RowRecord, RunRecord, StudyRecord
-from ..studies.study import Study
-from ..trainers import normalisation
-from ..trainers.data import open_source
+from ..studies.records.inputs import Inputs, Project
+from ..studies.records.pins import Pins
+from ..studies.records.stored import RowRecord, RunRecord, StudyRecord
+from ..studies.spec import excerpt
+from ..studies.spec.study import Study
+from ..studies.storage import details, queries
+from ..studies.storage.database import Database
+from ..trainers.data import normalisation, open_data
+from ..trainers.declarations.known import Settings, detects
 from ..trainers.errors import InputError
-from ..trainers.tables import Settings, detects
-from .reuse import kept_weights
+from .planning.reuse import kept_weights
 
 _COPIED_BYTES, _COPIED_FILES = 2**20, 100  # beside code: a model's configuration, not its data
 
 
 def export(db: Database, name: str, title: str, folder: Path) -> int:
     """Returns how many seeds' weights it holds."""
-    record = records.load(db, name)
+    record = queries.load(db, name)
     row = _row(record, title)
     if row.winner is None:
         raise InputError(f"{row.title} has no winner yet")
@@ -66,29 +66,29 @@ def _row(study: StudyRecord, title: str) -> RowRecord:
 
 
 def _card(study: Study, run: RunRecord, weights: Path) -> dict[str, Any]:
-    source = open_source(run.settings, study.code)
+    data = open_data(run.settings, study.code)
     statistics = normalisation.recorded(weights) or _statistics(study, run)
     return {
         "settings": {key: value for key, value in run.settings.items() if key != "data_dir"},
-        "classes": _classes(source, run.settings),
-        "white": getattr(source.train, "white", None),
+        "classes": _classes(data, run.settings),
+        "white": getattr(data.train, "white", None),
         **statistics._asdict(),
     }
 
 
-def _classes(source: Any, settings: Settings) -> list[Any]:
+def _classes(data: Any, settings: Settings) -> list[Any]:
     """The name of each output, where the data has names for its numbers."""
-    names = list(getattr(source.train, "class_names", []))
+    names = list(getattr(data.train, "class_names", []))
     if detects(settings):
         return names
-    return [names[label] if names and isinstance(label, int) else label for label in source.classes]
+    return [names[label] if names and isinstance(label, int) else label for label in data.classes]
 
 
 def _statistics(study: Study, run: RunRecord) -> normalisation.Statistics:
     """Weights kept under schema 0001 do not record them."""
-    from ..trainers.tasks import open_task
+    from ..trainers.training.tasks import open_task
 
-    feed = open_task(run.settings, open_source(run.settings, study.code), "test").feed
+    feed = open_task(run.settings, open_data(run.settings, study.code), "test").feed
     return getattr(feed, "statistics", None) or normalisation.fixed_statistics(run.settings)
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..studies import records, store
-from ..studies.database import batches
-from ..studies.run import digest
-from ..studies.store import Link
-from . import optuna_tables
-from .planner import Planner
-from .row_plan import RowPlan
+from ..studies.records.run import digest
+from ..studies.records.stored import UNFINISHED, dashboard_name
+from ..studies.storage import optuna_tables, queries, store
+from ..studies.storage.database import batches
+from ..studies.storage.store import Link
+from .planning.planner import Planner
+from .planning.row_plan import RowPlan
 
 _STATES = {"queued": "WAITING", "running": "RUNNING", "done": "COMPLETE", "pruned": "PRUNED"}
 
@@ -25,7 +25,7 @@ class Mirror:
         name = planner.study.name
         headings = [
             optuna_tables.Heading(
-                records.dashboard_name(name, plan.row.title, searched=bool(plan.row.space)),
+                dashboard_name(name, plan.row.title, searched=bool(plan.row.space)),
                 plan.row.metric,
                 plan.row.options.direction,
                 size=sum(link.phase == _phase(plan) for link in plan.links),
@@ -57,7 +57,7 @@ class Mirror:
             if marks.get(link.number) != mark:
                 stale.append((link, state, mark))
         if stale:
-            curves = records.curves(self._db, [link.run.id for link, _, _ in stale])
+            curves = queries.curves(self._db, [link.run.id for link, _, _ in stale])
             trials = {
                 link.number: _trial(plan, link, state, mark, stored[link.run.id], curves)
                 for link, state, mark in stale
@@ -74,7 +74,7 @@ def _phase(plan: RowPlan) -> str:
 def _axes(plan: RowPlan) -> tuple[Any, dict[str, str]]:
     from optuna.distributions import distribution_to_json
 
-    from .axes import Axes
+    from .samplers.axes import Axes
 
     axes = Axes(plan.row.space or {"seed": list(range(plan.row.options.seeds))}, for_display=True)
     return axes, {key: distribution_to_json(each) for key, each in axes.distributions.items()}
@@ -91,7 +91,7 @@ def _trial(
     attributes = {"run_id": run.id, "seed": link.run.seed, "state": state}
     times = (
         None if state == "queued" else run.started_at,
-        None if state in records.UNFINISHED else run.finished_at or run.started_at,
+        None if state in UNFINISHED else run.finished_at or run.started_at,
     )
     start, end = (t and datetime.fromtimestamp(t, UTC).replace(tzinfo=None) for t in times)
     return {

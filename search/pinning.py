@@ -4,14 +4,14 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 
-from ..studies import leases, store
-from ..studies.database import Database
-from ..studies.pins import Pins
-from ..studies.run import digest
-from ..studies.study import Study
-from ..studies.versions import Versions
-from .planner import Planner
-from .survey import Survey
+from ..studies.records.pins import Pins
+from ..studies.records.run import digest
+from ..studies.records.versions import Versions
+from ..studies.spec.study import Study
+from ..studies.storage import leases, store
+from ..studies.storage.database import Database
+from .planning.planner import Planner
+from .scheduling.survey import Survey
 
 _CHOOSE_THE_DEVICE = ("CUDA_VISIBLE_DEVICES", "ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA")
 

@@ -3,12 +3,12 @@
 import inspect
 import shutil
 
-from ..studies.command import search_path, words
-from ..studies.space import canonical
-from ..studies.study import Study
+from ..studies.records.space import canonical
+from ..studies.spec.command import search_path, words
+from ..studies.spec.study import Study
+from ..trainers.config.resolve import SWITCHES
 from ..trainers.errors import InputError, SettingError
-from ..trainers.prepare import prepare
-from ..trainers.resolve import SWITCHES
+from ..trainers.training.prepare import prepare
 
 # What `prepare` looks at, beside the arguments of a user's callables.
 _MATTER = (
@@ -41,7 +41,7 @@ def preflight(study: Study, *, download: bool = True) -> None:
 def _check_factories(study: Study) -> None:
     for key in ("sampler", "pruner"):
         if ":" in (spec := getattr(study.options, key) or ""):
-            from .sampling import from_factory, quiet
+            from .samplers.sampling import from_factory, quiet
 
             with study.entries[key].blamed(key), quiet(spec):
                 from_factory(study.code, spec, key, 0)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..studies import excerpt
-from ..studies.details import Details
-from ..studies.inputs import Project
-from ..studies.study import Study
+from ..studies.records.inputs import Project
+from ..studies.spec import excerpt
+from ..studies.spec.study import Study
+from ..studies.storage.details import Details
 from ..trainers.errors import InputError
 from .single import single_study
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from ..studies.run import Run
-from ..studies.source import Source
-from ..studies.study import Study, load
+from ..studies.records.run import Run
+from ..studies.spec.source import Source
+from ..studies.spec.study import Study, load
 from .execution.job import Job
 from .execution.process import News, follow, new_host
 from .preflight import preflight

@@ -10,11 +10,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from bandsweep.trainers.data import open_source
-from bandsweep.trainers.learner import Learner
-from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.tasks import open_task
-from bandsweep.trainers.usercode import UserCode
+from bandsweep.trainers.config.resolve import resolve
+from bandsweep.trainers.data import open_data
+from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.learner import Learner
+from bandsweep.trainers.training.tasks import open_task
 
 
 class Functional(nn.Conv2d):
@@ -70,7 +70,7 @@ def check(name):
     code = UserCode(Path(__file__).parent)
     given = {"train_size": 32, "batch_size": 32, "precision": "float32"} | CASES[name]
     settings = resolve(given, code)
-    learner = Learner(settings, open_task(settings, open_source(settings, code), "test"), 0, code)
+    learner = Learner(settings, open_task(settings, open_data(settings, code), "test"), 0, code)
     images, labels = next(learner.task.feed.scoring())
     # In float64, torch computes convolutions without oneDNN.
     plain = copy.deepcopy(learner.model).to(torch.float64, memory_format=torch.contiguous_format)

@@ -8,14 +8,15 @@ from pathlib import Path
 from bandsweep.search.execution.job import Job, local
 from bandsweep.search.execution.process import follow, new_host
 from bandsweep.search.mirror import Mirror
-from bandsweep.search.planner import Planner
-from bandsweep.search.reuse import files_folder
-from bandsweep.studies import leases, records, source, store
-from bandsweep.studies.database import Database
-from bandsweep.studies.pins import Pins
-from bandsweep.studies.run import Report
-from bandsweep.studies.source import Source
-from bandsweep.studies.study import load
+from bandsweep.search.planning.planner import Planner
+from bandsweep.search.planning.reuse import files_folder
+from bandsweep.studies.records.pins import Pins
+from bandsweep.studies.records.run import Report
+from bandsweep.studies.spec import source
+from bandsweep.studies.spec.source import Source
+from bandsweep.studies.spec.study import load
+from bandsweep.studies.storage import leases, queries, store
+from bandsweep.studies.storage.database import Database
 
 
 def study_of(text, folder=".", overrides=()):
@@ -48,7 +49,7 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
     if mirror:
         Mirror(planner).sync()
     leases.release(db, driver)
-    return records.load(db, study.name)
+    return queries.load(db, study.name)
 
 
 def _play(planner, run, prunable, objective, ttm):
@@ -97,4 +98,4 @@ def execute(file, db=None, *, stop_when=None, overrides=()):
     store.update_study(db, study.name, driver, state=planner.state)
     planner.requeue_live()
     leases.release(db, driver)
-    return records.load(db, study.name), planner.trained
+    return queries.load(db, study.name), planner.trained

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from filelock import FileLock
 
 from .errors import InputError
-from .usercode import UserCode
+from .plugins.usercode import UserCode
 
 T = TypeVar("T")
 

@@ -15,8 +15,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from ...studies.run import Metrics
-from ...trainers.usercode import UserCode
+from ...studies.records.run import Metrics
+from ...trainers.plugins.usercode import UserCode
 from .hook import sitecustomize
 from .job import Job, error_text, provenance
 from .script import Killed

@@ -20,7 +20,7 @@ from importlib import import_module
 
 import psutil
 
-from ...studies.secrets import SECRETS
+from ...studies.storage.secrets import SECRETS
 
 _RUN, _KILL = b"r", b"k"
 _NUMBER = struct.Struct("i")

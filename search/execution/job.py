@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...studies.options import Options
-from ...studies.run import Run, digest
+from ...studies.records.run import Run, digest
+from ...studies.spec.options import Options
+from ...trainers.config.settings import PLUGINS
 from ...trainers.errors import InputError
-from ...trainers.settings import PLUGINS
-from ...trainers.usercode import UserCode
+from ...trainers.plugins.usercode import UserCode
 
 MEMORY_ADVICE = (
     "Out of memory: lower batch_size, or run fewer at once (--parallel, gpus_per_run); "
@@ -81,7 +81,7 @@ def provenance(job: Job, code: UserCode) -> dict[str, Any]:
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         found["threads"] = int(threads)
     if not job.options.program:
-        from ...trainers.device import device, device_name
+        from ...trainers.training.device import device, device_name
 
         if job.needs_gpu or device().type == "cuda":
             require_gpu()
@@ -92,7 +92,7 @@ def provenance(job: Job, code: UserCode) -> dict[str, Any]:
 
 
 def require_gpu() -> None:
-    from ...trainers.device import gpu_fault
+    from ...trainers.training.device import gpu_fault
 
     if fault := gpu_fault():
         raise InputError(

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import distributions
 
-from ...studies.options import Options
-from ...trainers.usercode import UserCode
+from ...studies.spec.options import Options
+from ...trainers.plugins.usercode import UserCode
 
 _OURS = ("bandsweep", "torch", "torchvision", "numpy", "pillow", "optuna", "ray")
 

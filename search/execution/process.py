@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
 from typing import Any
 
-from ...studies.options import Options
-from ...studies.progress import duration
-from ...studies.run import Report
-from ...trainers.usercode import UserCode
+from ...studies.records.progress import duration
+from ...studies.records.run import Report
+from ...studies.spec.options import Options
+from ...trainers.plugins.usercode import UserCode
 from .host import Host
 from .job import Job, ending
 from .libraries import versions
 from .output import Output
-from .record import Record
+from .recording import Record
 
 ANSWER_SECONDS = 0.5
 _OUTPUT_SECONDS = 5  # between copies of the output while the run goes on
@@ -41,7 +41,7 @@ class News(Report):
 def new_host(options: Options, code: UserCode, threads: int | None) -> Host:
     modules = [name for name in _PRELOADED if name in code.libraries()]
     if not options.program:
-        modules += ["bandsweep.trainers.loop", "bandsweep.trainers.timing"]
+        modules += ["bandsweep.trainers.training.loop", "bandsweep.trainers.training.speed"]
     elif code.libraries() & _BUILT_ON_TORCH:
         modules += ["torch", "torch._dynamo"]  # which the first optimiser would load
     return Host(modules, threads)

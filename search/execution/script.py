@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from ...studies.command import arguments, search_path
+from ...studies.spec.command import arguments, search_path
 from ...trainers.errors import InputError
 from .job import Job, ending
 from .printed import Numbers, Reader

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from ...studies.run import Metrics
-from ...studies.winner import missing_metric
-from ...trainers import logged
+from ...studies.records.run import Metrics
+from ...studies.records.winner import missing_metric
+from ...trainers.config.resolve import identity
 from ...trainers.errors import InputError
-from ...trainers.resolve import identity
-from ...trainers.usercode import UserCode
+from ...trainers.plugins import logged
+from ...trainers.plugins.usercode import UserCode
 from .job import Job, require_gpu
 from .script import run_script
 
@@ -111,10 +111,10 @@ def _call(job: Job, code: UserCode, epochs: _Epochs) -> None:
 
 def _ours(job: Job, code: UserCode) -> Iterable[Mapping[str, float]]:
     if job.run.reference:
-        from ...trainers.timing import step_ratio
+        from ...trainers.training.speed import step_ratio
 
         return [{"ttm": step_ratio(job.run.settings, job.run.reference, code)}]
-    from ...trainers.loop import train as our_train
+    from ...trainers.training.loop import train as our_train
 
     _require_same_data(job, code)
     return our_train(

@@ -22,8 +22,8 @@ from postgres import PASSWORD, Postgres, find_binaries, free_port
 from ruamel.yaml import YAML
 
 import bandsweep
-from bandsweep.studies import records
-from bandsweep.studies.database import Database
+from bandsweep.studies.storage import queries
+from bandsweep.studies.storage.database import Database
 
 
 def workers(lab):
@@ -38,7 +38,7 @@ def is_actor(process):
 
 
 def state(url, name):
-    return records.load(Database(url), name).state
+    return queries.load(Database(url), name).state
 
 
 @pytest.mark.parametrize(
@@ -80,15 +80,15 @@ def test_faults_lose_nothing(lab, cluster, absent, request, runs, faults):
             postgres.stop()
             time.sleep(1)
             postgres.start()
-        for row in records.load(Database(url), "study").rows:
+        for row in queries.load(Database(url), "study").rows:
             finished = {run.id: run for run in row.runs if run.state == "done"} | finished
     output = lab.finish(driver)
     wait_until(lambda: not workers(lab), 30)
     db = Database(url)
-    stored = [run for row in records.load(db, "study").rows for run in row.runs]
+    stored = [run for row in queries.load(db, "study").rows for run in row.runs]
     assert [run.state for run in stored] == ["done"] * runs
     assert all(run == finished.get(run.id, run) for run in stored)
-    assert [len(curve) for curve in records.curves(db, [r.id for r in stored]).values()] == [
+    assert [len(curve) for curve in queries.curves(db, [r.id for r in stored]).values()] == [
         2
     ] * runs
     assert {line["gpus"] for line in lab.log()} == {"0"}

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from simulate import simulate
 
 from bandsweep.cli.main import main
-from bandsweep.studies import source
+from bandsweep.studies.spec import source
 
 
 @pytest.fixture

@@ -15,9 +15,10 @@ from simulate import execute, simulate
 
 import bandsweep
 from bandsweep.cli.main import main
-from bandsweep.studies import details, source
-from bandsweep.studies.database import Database
-from bandsweep.studies.study import load
+from bandsweep.studies.spec import source
+from bandsweep.studies.spec.study import load
+from bandsweep.studies.storage import details
+from bandsweep.studies.storage.database import Database
 
 
 @pytest.fixture

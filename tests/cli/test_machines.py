@@ -10,15 +10,15 @@ from collections import Counter
 import pytest
 from lab import wait_until
 
-from bandsweep.search.watchdog import Effort, Watchdog
-from bandsweep.studies import records, schema
-from bandsweep.studies.database import Database
+from bandsweep.search.scheduling.watchdog import Effort, Watchdog
+from bandsweep.studies.storage import queries, schema
+from bandsweep.studies.storage.database import Database
 
 TINY = "base: {width: 16, model: lenet, epochs: 1, train_size: 100}\nseeds: 1\n"
 
 
 def stored(lab):
-    return records.load(Database(lab.folder / "bandsweep.db"), "study")
+    return queries.load(Database(lab.folder / "bandsweep.db"), "study")
 
 
 def most_at_once(lab):
@@ -69,7 +69,7 @@ def test_an_unusable_gpu_gives_one_message_before_any_run(lab, cluster):
     (lab.folder / "study.yaml").write_text(TINY + "arms: {a: {}}")
     said = lab.run("run", "study.yaml", "--ray", cluster.address, code=2).err
     assert said.count("cannot be used") == 1
-    assert records.study_names(Database(lab.folder / "bandsweep.db")) == []
+    assert queries.study_names(Database(lab.folder / "bandsweep.db")) == []
 
 
 def test_a_faulty_card_of_four_is_set_aside_and_named(lab, cluster):

@@ -12,8 +12,9 @@ from PIL import Image
 from simulate import study_of
 
 from bandsweep import InputError
-from bandsweep.studies import details, records, source
-from bandsweep.studies.database import Database
+from bandsweep.studies.spec import source
+from bandsweep.studies.storage import details, queries
+from bandsweep.studies.storage.database import Database
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,7 +70,7 @@ def test_own_code_runs_through_ray(lab, name):
 def test_a_real_program_is_swept_pruned_killed_and_resumed(lab, name):
     def runs(file):
         with suppress(InputError):
-            return [run for row in records.load(Database(file), name).rows for run in row.runs]
+            return [run for row in queries.load(Database(file), name).rows for run in row.runs]
         return []
 
     write_example(lab, name)

@@ -17,8 +17,8 @@ from lab import wait_until
 from simulate import simulate
 
 import bandsweep
-from bandsweep.studies import records
-from bandsweep.studies.database import Database
+from bandsweep.studies.storage import queries
+from bandsweep.studies.storage.database import Database
 
 GRID = """sampler: grid
 seeds: 3
@@ -28,7 +28,7 @@ arms: {a: {}, b: {search: {x: {low: 0, high: 13}}}}
 
 
 def runs(lab, name="study"):
-    study = records.load(Database(lab.folder / "bandsweep.db"), name)
+    study = queries.load(Database(lab.folder / "bandsweep.db"), name)
     return [run for row in study.rows for run in row.runs]
 
 
@@ -175,7 +175,7 @@ def test_a_caller_s_own_ray_is_used_and_runs_get_its_gpus(lab):
     lab.write("gpus_per_run: 0.5\nbase: {sleep: 0.3}\nseeds: 12\narms: {a: {}}")
     script = (
         "import bandsweep, ray\n"
-        "from bandsweep.search import cluster\n"
+        "from bandsweep.search.scheduling import cluster\n"
         "from unittest.mock import patch\n"
         "init = ray.init\n"
         "declared = patch('ray.init', lambda **k: init(**k | dict(num_gpus=2, num_cpus=4)))\n"

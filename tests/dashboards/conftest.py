@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from simulate import simulate
 
-from bandsweep.dashboards.server import listen
-from bandsweep.studies.database import Database
+from bandsweep.dashboards.web.server import listen
+from bandsweep.studies.storage.database import Database
 
 sys.path.append(str(Path(__file__).parent))  # for `invented`
 

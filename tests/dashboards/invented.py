@@ -4,9 +4,9 @@ import random
 from dataclasses import replace
 from itertools import count
 
-from bandsweep.studies import space as spaces
-from bandsweep.studies.records import RowRecord, RunRecord, StudyRecord
-from bandsweep.trainers.tables import RECIPES
+from bandsweep.studies.records import space as spaces
+from bandsweep.studies.records.stored import RowRecord, RunRecord, StudyRecord
+from bandsweep.trainers.declarations.known import RECIPES
 
 _ids = count()
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from simulate import simulate
 
 from bandsweep.cli.main import main
-from bandsweep.dashboards.render import render
+from bandsweep.dashboards.writers.render import render
 
 
 @pytest.fixture(scope="module")

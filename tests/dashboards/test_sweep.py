@@ -6,10 +6,12 @@ import random
 import pytest
 from simulate import simulate
 
-from bandsweep.dashboards import SUFFIXES, figures, pages
-from bandsweep.dashboards.render import render
-from bandsweep.dashboards.tables import table
-from bandsweep.studies.database import Database
+from bandsweep.dashboards import SUFFIXES
+from bandsweep.dashboards.figures import plots
+from bandsweep.dashboards.tables.frames import table
+from bandsweep.dashboards.web import pages
+from bandsweep.dashboards.writers.render import render
+from bandsweep.studies.storage.database import Database
 
 OURS = [
     "{method: swd1d, search: {bands: [L3, [L1, L2], A], p: [0.1, 0.2]}}",
@@ -56,7 +58,7 @@ def test_every_output_renders(tmp_path, number):
             assert not {"nan", "None", "nan,"} & set(printed.split())
     confirmed = table([record], "runs").query("phase == 'confirm' and state == 'done'")
     assert table([record], "results")["n"].sum() == len(confirmed)
-    plots = figures.figures(db, record)
-    assert "Methods" in pages.study_page(record, plots, str, live=True)
-    for plot in plots:
-        assert figures.save(plot, ["pdf"], is_partial=False)[0].startswith(b"%PDF")
+    found = plots.figures(db, record)
+    assert "Methods" in pages.study_page(record, found, str, live=True)
+    for plot in found:
+        assert plots.save(plot, ["pdf"], is_partial=False)[0].startswith(b"%PDF")

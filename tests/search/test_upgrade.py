@@ -9,10 +9,10 @@ import pytest
 from simulate import study_of
 
 import bandsweep
-from bandsweep.dashboards.render import render
+from bandsweep.dashboards.writers.render import render
 from bandsweep.search.estimate import Estimate
-from bandsweep.studies import records
-from bandsweep.studies.database import Database
+from bandsweep.studies.storage import queries
+from bandsweep.studies.storage.database import Database
 
 STORED = Path(__file__).with_name("stored")
 
@@ -28,7 +28,7 @@ def file(tmp_path):
 def test_it_opens_with_the_same_numbers_in_a_file_that_stands_alone(file):
     expected = pd.read_csv(STORED / "0.1.1.csv")
     pd.testing.assert_frame_equal(bandsweep.table("s", db=file), expected, check_dtype=False)
-    said = " ".join(render([records.load(Database(file), "s")], "results", "text").split())
+    said = " ".join(render([queries.load(Database(file), "s")], "results", "text").split())
     assert "may have spoilt R18 (baseline), width = 8" in said and said.count("spoilt") == 1
     with closing(sqlite3.connect(file)) as connection:
         assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)

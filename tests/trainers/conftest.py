@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bandsweep.trainers.loop import train
-from bandsweep.trainers.resolve import resolve
-from bandsweep.trainers.settings import check_value
-from bandsweep.trainers.usercode import UserCode
+from bandsweep.trainers.config.resolve import resolve
+from bandsweep.trainers.config.settings import check_value
+from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.loop import train
 
 TINY = {"width": 4, "epochs": 2, "batch_size": 16, "precision": "float32"}
 

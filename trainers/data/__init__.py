@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..cache import remembered
+from ..declarations.known import Settings, arguments
 from ..errors import InputError, SettingError
-from ..tables import Settings, arguments
-from ..usercode import UserCode
-from . import folder, own, parquet, public, voc
-from .source import Source
+from ..plugins.usercode import UserCode
+from . import folder, own_data, parquet, public, voc
+from .parts import Data
 
 
 class Dataset(NamedTuple):
-    open: Callable[[Settings], Source]
+    open: Callable[[Settings], Data]
     recipe: str | None = None  # None: by the size of its images
     needs_folder: bool = True
 
@@ -31,7 +31,7 @@ DATASETS = {
 }
 
 
-def open_source(settings: Settings, code: UserCode) -> Source:
+def open_data(settings: Settings, code: UserCode) -> Data:
     """Find the data and list it. Nothing is downloaded or decoded yet."""
     name, where = settings["dataset"], settings.get("data_dir")
     options = None if name in DATASETS else json.dumps(arguments(settings, "dataset"))
@@ -39,7 +39,7 @@ def open_source(settings: Settings, code: UserCode) -> Source:
     return remembered(code, key, lambda: _open(settings, code))
 
 
-def _open(settings: Settings, code: UserCode) -> Source:
+def _open(settings: Settings, code: UserCode) -> Data:
     name, where = settings["dataset"], settings.get("data_dir")
     dataset = DATASETS.get(name)
     if dataset and dataset.needs_folder:
@@ -48,7 +48,7 @@ def _open(settings: Settings, code: UserCode) -> Source:
         if not Path(where).is_dir():
             raise SettingError("data_dir", f"expected a folder; {where} is none")
     try:
-        return dataset.open(settings) if dataset else own.own(settings, code)
+        return dataset.open(settings) if dataset else own_data.own(settings, code)
     except SettingError:
         raise
     except InputError as error:

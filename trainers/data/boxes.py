@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..tables import Settings
+from ..declarations.known import Settings
 from .decoding import ahead
 from .feeds import in_batches
-from .source import Indices, Selection
+from .parts import Indices, Selection
 from .voc import Objects, Photographs
 
 # From VOC's corners to torchvision's, which lie between pixels and count from 0.

@@ -12,9 +12,9 @@ import numpy as np
 from PIL.Image import Image
 
 from ..cache import digest, once
-from ..tables import Settings
+from ..declarations.known import Settings
 from .images import centre_crop
-from .source import Part, Source, select, streams
+from .parts import Data, Part, select, streams
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -79,21 +79,21 @@ def decoded(part: Part, size: int) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="c"))  # torch wants it writable; nothing writes
 
 
-def check_and_decode(settings: Settings, source: Source) -> None:
+def check_and_decode(settings: Settings, data: Data) -> None:
     """Every fault of the layout or the labels comes before the long work of decoding."""
     for split in ("validation", "test"):
-        select(settings, source, split)
+        select(settings, data, split)
 
     def check(path: Path) -> None:
-        source.train.check()
-        source.test.check()
+        data.train.check()
+        data.test.check()
         path.touch()
 
-    key = digest(source.train.fingerprint, source.test.fingerprint, DECODING_VERSION)
+    key = digest(data.train.fingerprint, data.test.fingerprint, DECODING_VERSION)
     once(f"checked/{key}", check)
-    if not streams(settings, source):
-        decoded(source.train, settings["image_size"])
-        decoded(source.test, settings["image_size"])
+    if not streams(settings, data):
+        decoded(data.train, settings["image_size"])
+        decoded(data.test, settings["image_size"])
 
 
 def pixel_hashes(part: Part) -> np.ndarray:

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..normalisation import Statistics, fixed_statistics
-from ..tables import Settings
+from ..declarations.known import Settings
 from .decoding import ahead, decoded
 from .images import SCORED_SHARE, centre_crop, random_crop
-from .source import Indices, Selection
+from .normalisation import Statistics, fixed_statistics
+from .parts import Indices, Selection
 
 Batch = tuple[Tensor, Tensor]
 Rows = TypeVar("Rows", Tensor, Indices)

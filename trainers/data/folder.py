@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from ..cache import Files, reading
+from ..declarations.known import Settings
 from ..errors import InputError
-from ..tables import Settings
 from .depth import Original
 from .images import read_original
 from .labels import Unlabelled, first_labelled
 from .layout import TEST_NAMES, TRAIN_NAMES, loose_split_pair, names_no_class, split_pair
-from .source import Source, hold_out
-from .stored import Stored
+from .parts import Data, hold_out
+from .user_images import Stored
 
 _LAYOUT = "Lay it out as CLASS/IMAGE, or as train/CLASS/IMAGE and test/CLASS/IMAGE"
 
@@ -86,13 +86,13 @@ class ClassFolders(Stored):
         return [name.partition("/")[0] for name, _ in self._named]
 
 
-def _splits(train: Path, tests: list[Path], advice: str = "") -> Source:
+def _splits(train: Path, tests: list[Path], advice: str = "") -> Data:
     part = ClassFolders(train)
     splits = [partial(ClassFolders, test, part) for test in tests]
-    return Source(part, partial(first_labelled, part, splits, advice))
+    return Data(part, partial(first_labelled, part, splits, advice))
 
 
-def folder(settings: Settings) -> Source:
+def folder(settings: Settings) -> Data:
     root = Path(settings["data_dir"])
     found = {name.lower(): path for name, path in _subfolders(root).items()}
     train = next((found[name] for name in TRAIN_NAMES if name in found), None)
@@ -118,7 +118,7 @@ def folder(settings: Settings) -> Source:
     return hold_out(ClassFolders(train))
 
 
-def imagenet(settings: Settings) -> Source:
+def imagenet(settings: Settings) -> Data:
     root = Path(settings["data_dir"])
     if not {"train", "val"} <= set(_subfolders(root)):
         raise InputError(f"{root}: expected train and val, each with one folder per class")

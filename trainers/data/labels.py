@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 
 from ..errors import InputError
-from .source import Label, Part, some
+from .parts import Label, Part, some
 
 
 class Unlabelled(InputError):

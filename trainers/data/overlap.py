@@ -3,26 +3,26 @@
 import numpy as np
 
 from ..cache import digest, once_json
+from ..declarations.known import Settings
 from ..errors import InputError
-from ..tables import Settings
-from ..usercode import UserCode
-from . import open_source
+from ..plugins.usercode import UserCode
+from . import open_data
 from .decoding import DECODING_VERSION, check_and_decode, pixel_hashes
+from .parts import Subset
 from .public import Published
-from .source import Subset
 
 MOST_SHARED = 0.25  # of the test images
 
 
 def shared_images(settings: Settings, code: UserCode) -> int:
     """How many test images have the pixels of a training image. Too many are an error."""
-    source = open_source(settings, code)
-    if isinstance(source.train, Published):
+    data = open_data(settings, code)
+    if isinstance(data.train, Published):
         return 0
-    train, test = source.train, source.test
+    train, test = data.train, data.test
 
     def find() -> list[int]:
-        check_and_decode(settings, source)  # decoding leaves the hashes, so one pass serves both
+        check_and_decode(settings, data)  # decoding leaves the hashes, so one pass serves both
         known, asked = pixel_hashes(train), pixel_hashes(test)
         shared = np.isin(asked, known)
         first = shared.argmax()

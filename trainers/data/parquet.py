@@ -14,15 +14,15 @@ import numpy as np
 from PIL.Image import Image
 
 from ..cache import Files, once, reading
+from ..declarations.known import Settings
 from ..errors import InputError
-from ..tables import Settings
 from .depth import Original
 from .folder import walk
 from .images import read_original, to_rgb
 from .labels import Unlabelled, first_labelled, merged, renumber
 from .layout import TEST_NAMES, TRAIN_NAMES
-from .source import Label, Part, Source, hold_out
-from .stored import Stored
+from .parts import Data, Label, Part, hold_out
+from .user_images import Stored
 
 _LABEL_NAMES = ("label", "labels", "fine_label")
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?|\d+")  # Hugging Face may add a hash
@@ -141,7 +141,7 @@ class Shards(Stored):
         return any(shard.labels(self.class_names) != shard.cells for shard in others)
 
 
-def parquet(settings: Settings) -> Source:
+def parquet(settings: Settings) -> Data:
     root = Path(settings["data_dir"])
     found = {name.lower(): path for name, path in walk(root) if name.lower().endswith(".parquet")}
 
@@ -174,4 +174,4 @@ def parquet(settings: Settings) -> Source:
         return Shards(split(name), train)
 
     advice = ". Move it away to hold out a fifth of the training images instead"
-    return Source(train, partial(first_labelled, train, [partial(test, n) for n in tests], advice))
+    return Data(train, partial(first_labelled, train, [partial(test, n) for n in tests], advice))

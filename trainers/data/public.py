@@ -13,9 +13,9 @@ from filelock import FileLock
 from PIL import Image
 
 from ..cache import cache_folder, once, reading
+from ..declarations.known import Settings
 from ..errors import InputError
-from ..tables import Settings
-from .source import Part, Source, stratified
+from .parts import Data, Part, stratified
 
 Arrays = tuple[np.ndarray, np.ndarray]  # images as bytes, labels
 
@@ -61,17 +61,17 @@ class Published(Part):
 
 def _source(
     name: str, counts: tuple[int, int], classes: int, size: int, read: Callable[[bool], Arrays]
-) -> Source:
+) -> Data:
     train = Published(f"{name}-train", counts[0], classes, partial(read, True))
     test = Published(f"{name}-test", counts[1], classes, partial(read, False))
-    return Source(train, lambda: test, size)
+    return Data(train, lambda: test, size)
 
 
 def _root(settings: Settings) -> Path:
     return Path(settings.get("data_dir") or cache_folder() / "downloads")
 
 
-def digits(settings: Settings) -> Source:
+def digits(settings: Settings) -> Data:
     def read(train: bool) -> Arrays:
         from sklearn.datasets import load_digits
 
@@ -84,7 +84,7 @@ def digits(settings: Settings) -> Source:
     return _source("digits", (1437, 360), 10, 16, read)
 
 
-def cifar(settings: Settings) -> Source:
+def cifar(settings: Settings) -> Data:
     name, root = settings["dataset"], _root(settings)
 
     def read(train: bool) -> Arrays:
@@ -99,7 +99,7 @@ def cifar(settings: Settings) -> Source:
     return _source(name, (50_000, 10_000), int(name.removeprefix("cifar")), 32, read)
 
 
-def fashion_mnist(settings: Settings) -> Source:
+def fashion_mnist(settings: Settings) -> Data:
     folders = [_root(settings) / "FashionMNIST" / "raw", _root(settings)]
     if "data_dir" not in settings:
         folders.append(FASHION_DEBIAN)

@@ -11,11 +11,11 @@ import numpy as np
 from PIL.Image import Image
 
 from ..cache import Files, once_json, reading
+from ..declarations.known import Settings
 from ..errors import InputError, SettingError
-from ..tables import Settings
 from .folder import SUFFIXES
 from .images import read_image, read_sizes
-from .source import Part, Source, some
+from .parts import Data, Part, some
 
 CLASSES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
@@ -149,7 +149,7 @@ def is_export(root: Path) -> bool:
     return (root / "Annotations").is_dir() and not re.fullmatch(r"VOC\d{4}", root.name)
 
 
-def voc(settings: Settings) -> Source:
+def voc(settings: Settings) -> Data:
     root = Path(settings["data_dir"])
     export = is_export(root)
 
@@ -179,4 +179,4 @@ def voc(settings: Settings) -> Source:
             )
         return test
 
-    return Source(train, open_test)
+    return Data(train, open_test)

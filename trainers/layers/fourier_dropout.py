@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from .base import DropoutLayer, fresh_token
-from .checks import check_rate
+from .arguments import check_rate
+from .dropout_layer import DropoutLayer, fresh_token
 from .fourier_filter import drop_coefficients
 
 

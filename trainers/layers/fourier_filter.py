@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .dct import dct
-from .maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
 from .operators import operator
+from .transforms.dct import dct
+from .transforms.maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
 
 _PIECE_ELEMENTS = 1 << 18  # masks are drawn piece by piece, so seeded results depend on this
 

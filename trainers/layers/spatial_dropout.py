@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torchvision.ops import drop_block2d
 
-from .base import DropoutLayer, fresh_token
-from .checks import check_count
+from .arguments import check_count
+from .dropout_layer import DropoutLayer, fresh_token
 
 
 # The libraries take the rate as a float, which torch.compile would bake into its graph.

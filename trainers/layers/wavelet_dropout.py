@@ -6,8 +6,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from ..wavelets import band_names, check_bands, check_wavelet
-from .base import DropoutLayer
+from ..declarations.wavelets import band_names, check_bands, check_wavelet
+from .dropout_layer import DropoutLayer
 from .wavelet_filter import scale_bands
 
 

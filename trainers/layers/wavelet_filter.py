@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..wavelets import band_names
-from .dwt import Transform, filter_bands
-from .lowpass import is_orthogonal, is_short
-from .maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
+from ..declarations.wavelets import band_names
 from .operators import operator
-from .wavelet_matrices import by_axis, by_one_matrix
+from .transforms.dwt import Transform, filter_bands
+from .transforms.lowpass import is_orthogonal, is_short
+from .transforms.maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
+from .transforms.wavelet_matrices import by_axis, by_one_matrix
 
 _PIECE_ELEMENTS = 1 << 19
 

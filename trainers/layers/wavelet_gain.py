@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .checks import check_count, check_maps
-from .dtcwt import axis_matrices
-from .maps import layout_of
+from .arguments import check_count, check_maps
+from .transforms.dtcwt import axis_matrices
+from .transforms.maps import layout_of
 
 
 def _convolve(x: Tensor, weight: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ import torch
 from torch import nn
 
 from .. import layers
+from ..declarations.known import METHODS, MODELS, Settings, arguments, detects
 from ..errors import SettingError
-from ..plugins import call, describe
-from ..tables import METHODS, MODELS, Settings, arguments, detects
-from ..usercode import UserCode
+from ..plugins.calling import call, describe
+from ..plugins.usercode import UserCode
 from .detector import faster_rcnn
 from .lenet import lenet
 from .resnet import resnet

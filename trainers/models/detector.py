@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.faster_rcnn import FasterRCNN, FastRCNNPredictor, TwoMLPHead
 
-from ..normalisation import fixed_statistics
-from ..tables import Settings
+from ..data.normalisation import fixed_statistics
+from ..declarations.known import Settings
 from .resnet import resnet
 
 

@@ -4,8 +4,8 @@ from collections import OrderedDict
 
 from torch import nn
 
+from ..declarations.known import Settings
 from ..layers import WaveletGain2d
-from ..tables import Settings
 
 
 def lenet(settings: Settings, classes: int) -> nn.Module:

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from torch import nn
 from torchvision.models.resnet import BasicBlock, Bottleneck
 
-from ..tables import Settings
+from ..declarations.known import Settings
 
 _DEPTHS = {
     "resnet18": (BasicBlock, (2, 2, 2, 2)),

@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 from torch import nn
 
-from ..tables import Settings
+from ..declarations.known import Settings
 
 _BLOCKS = (2, 1), (2, 2), (3, 4), (3, 8), (3, 8)  # convolutions, and channels in widths
 

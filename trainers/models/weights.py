@@ -10,8 +10,8 @@ from torch import nn
 from torchvision.models import get_weight
 
 from ..cache import once
+from ..declarations.known import MODELS, Settings, detects
 from ..errors import SettingError
-from ..tables import MODELS, Settings, detects
 from .weight_files import State, read_tensors
 
 # What DataParallel or torch.compile adds to names when it wraps only a part of a model.

@@ -19,8 +19,8 @@ from bandsweep.cli.main import main
 from bandsweep.search.execution import output
 from bandsweep.search.execution.job import Job
 from bandsweep.search.execution.process import follow, new_host
-from bandsweep.studies import details
-from bandsweep.studies.database import Database
+from bandsweep.studies.storage import details
+from bandsweep.studies.storage.database import Database
 
 ONE = "trainer: t:train\nseeds: 1\narms: {a: {}}\n"
 

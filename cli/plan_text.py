@@ -1,0 +1,44 @@
+"""A study's rows and resolved settings in words, for `plan`."""
+
+import textwrap
+from typing import Any
+
+from ..search.estimate import Estimate
+from ..studies.records.space import Dimension, Range, label
+
+
+def rows_text(estimate: Estimate) -> str:
+    settings = [need.plan.row.common_settings() for need in estimate.needs]
+    shared = {k: v for k, v in settings[0].items() if all(k in s and s[k] == v for s in settings)}
+    count = len(settings)
+    lines = [f"{estimate.study.name}: {count} row{'s' * (count != 1)}"]
+    lines += _listed("Every run: ", shared)
+    for need, own in zip(estimate.needs, settings, strict=True):
+        row = need.plan.row
+        search = f"{row.search_runs} search runs ({need.plan.sampler_name}) + " if row.space else ""
+        missing = need.search + need.confirm
+        lines.append(f"\n{row.title}: {search}{row.options.seeds} seeds, {missing} to train")
+        said = shared | row.across | row.ablate
+        lines += _listed("  fixed: ", {key: own[key] for key in own if key not in said})
+        lines += [f"  search {key}: {_values(each)}" for key, each in row.space.items()]
+    return "\n".join(lines)
+
+
+def _listed(lead: str, values: dict[str, Any]) -> list[str]:
+    text = ", ".join(f"{key}={label(value)}" for key, value in values.items())
+    return textwrap.wrap(
+        text,
+        100,
+        initial_indent=lead,
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _values(dimension: Dimension) -> str:
+    if isinstance(dimension, Range):
+        return str(dimension)
+    if len(dimension) > 12:
+        return f"{len(dimension)} values from {label(dimension[0])} to {label(dimension[-1])}"
+    return ", ".join(map(label, dimension))

@@ -1,0 +1,146 @@
+"""The commands that show results: `table`, `report` and `dashboard`."""
+
+import gc
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..dashboards import KINDS, SUFFIXES
+from ..trainers.errors import InputError
+from .flags import db_option
+
+if TYPE_CHECKING:
+    from ..studies.records.stored import StudyRecord
+
+published_option = click.option(
+    "--published", is_flag=True, help="Set the papers' figures beside ours."
+)
+
+
+@click.command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("kind", metavar="KIND", type=click.Choice(KINDS, case_sensitive=False))
+@click.option(
+    "--format",
+    type=click.Choice(list(SUFFIXES), case_sensitive=False),
+    help="[default: by the suffix of FILE; text if it has none]",
+)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
+)
+@published_option
+@click.option("--caption", help="Replace the generated caption.")
+@db_option
+def table(
+    names: tuple[str, ...],
+    kind: str,
+    format: str | None,
+    output: Path | None,
+    published: bool,
+    caption: str | None,
+    db: str | None,
+) -> None:
+    """Print a table of one or more studies.
+
+    KIND is results, hyperparameters, positions, bands or runs.
+    """
+    from ..dashboards.writers.render import render
+    from ..studies.storage.database import Database
+    from ..studies.storage.queries import load
+
+    format = format or _format_of(output)
+    gc.freeze()  # else loading a big study rescans all that the libraries hold, many times
+    database = Database(db)
+    studies = [load(database, name) for name in dict.fromkeys(names)]
+    text = render(studies, kind, format, published=published, caption=caption)
+    if output is None:
+        click.echo(text, nl=False)
+    elif output.resolve() == database.file:
+        raise InputError(f"{output} is the database; choose another file for the table")
+    else:
+        with writing(output):
+            output.parent.mkdir(parents=True, exist_ok=True)
+            output.write_text(text, encoding="utf-8")
+    _exit_if_partial(studies, say=format == "csv" or output is not None)
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The folder to write to.",
+)
+@published_option
+@db_option
+def report(name: str, output: Path, published: bool, db: str | None) -> None:
+    """Write every table and figure of a study, and an index.html."""
+    from ..dashboards.web.report import write_report
+    from ..studies.storage.database import Database
+    from ..studies.storage.queries import load
+
+    database = Database(db)
+    study = load(database, name)
+    with writing(output):
+        click.echo(write_report(database, study, output, published=published))
+    _exit_if_partial([study], say=True)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8080,
+    show_default=True,
+    help="0: any free one.",
+)
+@db_option
+def dashboard(host: str, port: int, db: str | None) -> None:
+    """Serve optuna-dashboard with our tables and figures, read-only.
+
+    An address other than loopback needs a password in BANDSWEEP_DASHBOARD_PASSWORD.
+    """
+    from ..dashboards.web.server import PASSWORD, listen
+    from ..studies.storage.database import Database, parse_location
+
+    # A database server may be empty at first, but a file that is not there is a mistyped path.
+    database = Database(db, create=parse_location(db).drivername != "sqlite")
+    with listen(database, host, port, os.environ.get(PASSWORD)) as server:
+        gc.freeze()  # else every big page rescans all that the libraries hold
+        click.echo(f"The dashboard is at {server.url} (Ctrl-C stops it)", err=True)
+        server.serve_forever()
+
+
+def _format_of(output: Path | None) -> str:
+    by_suffix = {"": "text"} | {suffix: name for name, suffix in SUFFIXES.items()}
+    suffix = output.suffix.lower() if output else ""
+    if suffix not in by_suffix:
+        raise InputError(
+            f"a table cannot be written as {suffix}: end the name in "
+            f"{', '.join(SUFFIXES.values())}, or give --format"
+        )
+    return by_suffix[suffix]
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or path}: {error.strerror}") from None
+
+
+def _exit_if_partial(studies: Sequence["StudyRecord"], *, say: bool) -> None:
+    from ..dashboards.prose.notes import partial
+
+    if reason := partial(studies):
+        if say:
+            click.echo(reason, err=True)
+        raise SystemExit(1)

@@ -1,0 +1,135 @@
+"""How a row's runs differ from its reference's, and whether a verdict on them would be fair."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ...studies.records.run import data_settings
+from ...studies.records.space import canonical
+from ...studies.records.stored import OUTSIDE_THE_ID, RowRecord, RunRecord, StudyRecord
+from ...studies.records.versions import differing
+from ...trainers.declarations.known import METHODS, meets_narrow_fault
+from . import names
+from .entries import Entry, grouped
+
+# What an arm is there to change.
+_OF_THE_METHOD = {"method", "stages", "placement"}.union(*(m.defaults for m in METHODS.values()))
+
+
+def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
+    """The rows that get no verdict, each with the reason."""
+    found = {e: _other_images(e, ref) or _other_versions(e, ref) for e, ref in _pairs(entries)}
+    return {entry: reason for entry, reason in found.items() if reason}
+
+
+def differences(entries: Sequence[Entry]) -> list[str]:
+    texts = {entry: names.listing(_changes(entry, ref)) for entry, ref in _pairs(entries)}
+    alike = grouped((entry for entry in texts if texts[entry]), texts.__getitem__)
+    return [
+        f"Unlike the reference, {_who(who, entries)} had {text}." for text, who in alike.items()
+    ]
+
+
+def suspects(entries: Sequence[Entry]) -> list[str]:
+    """Rows that no `run` has looked at since schema 0001."""
+    unchecked = (e for e in entries if not e.row.trainer and e.row.test_images is None)
+    if found := [entry for entry in unchecked if meets_narrow_fault(entry.settings)]:
+        return [
+            f"A fault in narrow convolutions may have spoilt {_who(found, entries)}: "
+            "run the study again before you use these numbers."
+        ]
+    return []
+
+
+def overrides(studies: Sequence[StudyRecord]) -> list[str]:
+    """A quick trial under a finished study's name must not pass for that study."""
+    said = []
+    for study in studies:
+        given = [each.partition("=") for each in study.source["overrides"]]
+        shown = [
+            key if key.strip().lower() == "data_dir" else f"{key}={value}"  # no place for a path
+            for key, _, value in given
+            if key.strip().lower() != "name"
+        ]
+        if shown:
+            who = f"The file of {study.name}" if len(studies) > 1 else "The study file"
+            said.append(f"{who} was overridden (--set) in {names.listing(shown)}.")
+    return said
+
+
+def overlaps(entries: Sequence[Entry]) -> list[str]:
+    counts = {(e.row.test_images, e.column.dataset): e.row.overlap for e in entries}
+    return [
+        f"{names.count(count, 'test image')}{f' of {dataset}' if dataset else ''} "
+        f"{'is' if count == 1 else 'are'} also in the training set."
+        for (_, dataset), count in counts.items()
+        if count
+    ]
+
+
+def _pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+    references = {entry.comparison: entry for entry in entries if entry.row.is_reference}
+    arms = (e for e in entries if not e.row.is_reference and e.comparison in references)
+    return [(entry, references[entry.comparison]) for entry in arms]
+
+
+def _other_images(entry: Entry, reference: Entry) -> str | None:
+    """A study file with such rows is refused, but a database may hold one from before that."""
+    ours, theirs = (e.row.test_images or data_settings(e.settings) for e in (entry, reference))
+    is_unfair = not entry.row.trainer and ours != theirs
+    return "it may have been scored on other images than the reference" if is_unfair else None
+
+
+def _other_versions(entry: Entry, reference: Entry) -> str | None:
+    by_seed = {run.seed: run.provenance.get("versions", {}) for run in _scored(reference.row)}
+    for run in _scored(entry.row):
+        ours, theirs = run.provenance.get("versions", {}), by_seed.get(run.seed, {})
+        if libraries := differing(ours, theirs):
+            here, there = (
+                names.listing(f"{name} {each[name]}" for name in libraries)
+                for each in (ours, theirs)
+            )
+            return (
+                f"it ran under {here} and the reference under {there}; "
+                "run --retrain-older trains the older runs again"
+            )
+    return None
+
+
+def _changes(entry: Entry, reference: Entry) -> list[str]:
+    row, ours, theirs = entry.row, entry.settings, reference.settings
+    found = []
+    for key in ours | theirs | row.space | reference.row.space:
+        searched = key in row.space, key in reference.row.space
+        if key in row.ablate or all(searched) or _goes_unsaid(key, row):
+            continue
+        here, there = _value(entry, key), _value(reference, key)
+        if any(searched) or canonical(ours.get(key)) != canonical(theirs.get(key)):
+            found.append(f"{names.symbol(key)} {here} (not {there})")
+    here, there = (
+        names.listing(sorted(run.provenance.get("device", "") for run in _scored(each.row)))
+        for each in (entry, reference)
+    )
+    kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # by instruction set
+    return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
+
+
+def _goes_unsaid(key: str, row: RowRecord) -> bool:
+    is_idle = key in OUTSIDE_THE_ID and key != "weights"
+    return not row.trainer and (is_idle or key.partition(".")[0] in _OF_THE_METHOD)
+
+
+def _value(entry: Entry, key: str) -> str:
+    value: Any = entry.settings.get(key, "unset")
+    return "searched" if key in entry.row.space else names.text(value, entry.row)
+
+
+def _scored(row: RowRecord) -> list[RunRecord]:
+    return [run for run in row.confirm if run.state == "done"]
+
+
+def _who(members: list[Entry], entries: Sequence[Entry]) -> str:
+    """Arms, if all their rows are meant."""
+    arms, chosen = {entry.row.arm for entry in members}, set(members)
+    are_whole = all(entry in chosen for entry in entries if entry.row.arm in arms)
+    return names.listing(entry.row.arm if are_whole else entry.title for entry in members)

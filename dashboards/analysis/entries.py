@@ -1,0 +1,160 @@
+"""The rows of one or more studies, each with its place and label in a paper's table."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple, TypeVar
+
+from ...studies.records.space import Point, canonical
+from ...studies.records.stored import RowRecord, StudyRecord
+from . import names
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+_NETWORK = r"method|width|model(\..+)?"
+
+
+class Column(NamedTuple):
+    """Comparisons that differ only in this stand side by side."""
+
+    dataset: str
+    metric: str
+    direction: str
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    study: str
+    row: RowRecord
+    comparison: int  # shared by a reference and its arms
+    column: Column
+    heading: str  # the `across` values that neither the column nor the label shows
+    model: str  # empty unless the whole comparison uses one model of our trainer
+    place: str = ""  # tells the comparison from the table's others, beyond its model
+
+    @property
+    def arm(self) -> str:
+        return ", ".join([self.row.arm, *names.assignments(self.row.ablate, self.row)])
+
+    @property
+    def label(self) -> str:
+        if not self.model:
+            return self.arm
+        bare = self.row.settings.get("method") == "none"
+        return f"{self.model} ({self.arm})" if bare else f"{self.model} + {self.arm}"
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [self.label, self.place]))
+
+    def without(self, keys: Iterable[str]) -> "Entry":
+        """With a label that leaves out ablated values that are shown elsewhere."""
+        ablate = {key: value for key, value in self.row.ablate.items() if key not in keys}
+        return replace(self, row=replace(self.row, ablate=ablate))
+
+    def won(self, point: Point) -> bool:
+        return point == self.row.winner and canonical(point) == canonical(self.row.winner)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those of the confirming runs, as far as they are known yet."""
+        winning = (run.settings for run in self.row.search if self.won(run.point))
+        return next(winning, self.row.settings)
+
+    @property
+    def winner(self) -> Point:
+        """Without the searched values that do nothing beside the others."""
+        won = self.row.winner or {}
+        return {key: won[key] for key in self.row.space if key in won and key in self.settings}
+
+    @property
+    def ttm(self) -> float | None:
+        if self.row.trainer:
+            return None
+        if self.row.is_reference:
+            return 1.0
+        return self.row.timing[0].score if self.row.timing else None
+
+
+def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
+    comparisons = [
+        (study.name, rows)
+        for study in studies
+        for rows in grouped(study.rows, lambda row: canonical(row.across)).values()
+    ]
+    found = [e for number, each in enumerate(comparisons) for e in _comparison(number, *each)]
+    spots = Counter(
+        spot[1:] for spot in {(e.comparison, e.column, e.heading, e.model) for e in found}
+    )
+    # Different data may have one name, such as "image folders".
+    folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
+    columns = {e.column for e in found}
+    collide = max(spots.values(), default=1) > 1 or len(folders) > len(columns)
+    if len(studies) > 1 and (collide or _would_mix(found)):
+        found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
+    is_apart = _would_mix(found)
+    if is_apart:
+        found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
+    datasets, metrics = (len({column[part] for column in columns}) > 1 for part in (0, 1))
+    datasets &= not is_apart  # the heading has it
+    return [
+        replace(e, place=_joined(e.column.dataset * datasets, e.column.metric * metrics, e.heading))
+        for e in found
+    ]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """In order of first appearance."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def merged(entries: Iterable[Entry], keys: Sequence[str]) -> dict[Entry, list[Entry]]:
+    """The rows that differ only in ablated `keys`, under an entry whose label leaves those out."""
+    groups = grouped(entries, lambda entry: (entry.comparison, entry.without(keys).arm))
+    return {alike[0].without(keys): alike for alike in groups.values()}
+
+
+def _would_mix(entries: list[Entry]) -> bool:
+    """Whether a line would pass two models off as one.
+
+    Its data sets may each have their own tuning, but one data set's metrics must be of one model.
+    """
+    for line in grouped(entries, lambda entry: (entry.heading, entry.label)).values():
+        for first, second in combinations(line, 2):
+            keys = first.settings.keys() | second.settings.keys()
+            if first.column.dataset != second.column.dataset:
+                keys = {key for key in keys if re.fullmatch(_NETWORK, key)}
+            ours, theirs = ([e.row.trainer, *map(e.settings.get, keys)] for e in (first, second))
+            if canonical(ours) != canonical(theirs):
+                return True
+    return False
+
+
+def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
+    first = rows[0]
+    dataset = _shared(rows, "dataset")
+    model = "" if first.trainer else _shared(rows, "model")
+    shown = {"dataset": dataset, "model": model}
+    rest = {key: value for key, value in first.across.items() if not shown.get(key)}
+    heading = ", ".join(names.assignments(rest, first))
+    if dataset and not first.trainer:
+        dataset = names.dataset(first.settings)
+    column = Column(dataset, names.metric(first), first.direction)
+    model = names.MODELS[model][0] if model in names.MODELS else model
+    return [Entry(study, row, number, column, heading, model) for row in rows]
+
+
+def _shared(rows: list[RowRecord], key: str) -> str:
+    values = {names.text(row.settings.get(key, ""), row) for row in rows}
+    return values.pop() if len(values) == 1 else ""
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))

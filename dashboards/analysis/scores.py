@@ -1,0 +1,110 @@
+"""The numbers behind every table and figure, with the settings kept apart from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Any
+
+import pandas as pd
+
+from ...studies.records.stored import UNFINISHED
+from ...studies.records.winner import Standing
+from .comparability import obstacles
+from .entries import Entry
+from .statistics import compare
+
+VARIED = {"positions": ("stages", "placement"), "bands": ("bands",)}
+
+Result = dict[Any, Any]  # a line of `statistics.compare`
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one setting of a row did, on one split."""
+
+    settings: dict[str, Any]
+    split: str
+    seeds: list[float]
+    diverged: int
+    chosen: bool
+
+    @property
+    def mean(self) -> float | None:
+        return fmean(self.seeds) if self.seeds else None
+
+    @property
+    def std(self) -> float | None:
+        return stdev(self.seeds) if len(self.seeds) > 1 else None
+
+
+def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
+    unfair = obstacles(entries)
+    rows = pd.DataFrame(
+        [(e.comparison, e.row.is_reference, unfair.get(e, "")) for e in entries],
+        columns=["comparison", "is_reference", "obstacle"],
+    )
+    runs = pd.DataFrame(
+        [(i, r.seed, r.state, r.score) for i, e in enumerate(entries) for r in e.row.confirm],
+        columns=["row", "seed", "state", "score"],
+    )
+    found = compare(rows, runs.astype({"row": int, "seed": int}))
+    return dict(zip(entries, found.to_dict("records"), strict=True))
+
+
+def winning(entry: Entry) -> Score:
+    """Empty until the search is over."""
+    found = (_validated(entry, *each) for each in entry.row.ranking if entry.won(each[0].point))
+    return next(found, Score({}, "validation", [], 0, False))
+
+
+def tied(entry: Entry) -> int:
+    """How many other settings did exactly as well on validation as the winner."""
+    standings = [standing for standing, _ in entry.row.ranking]
+    winner = next((each for each in standings if entry.won(each.point)), None)
+    return sum(winner.ties(each) for each in standings) - 1 if winner else 0
+
+
+def _validated(entry: Entry, standing: Standing, settings: dict[str, Any]) -> Score:
+    chosen = entry.won(standing.point)
+    return Score(settings, "validation", standing.scores, standing.diverged, chosen)
+
+
+def confirmed(entry: Entry) -> Score:
+    """Never `chosen`: nothing is chosen on the test set."""
+    runs = entry.row.confirm
+    seeds = [run.score for run in runs if run.score is not None]
+    return Score(entry.settings, "test", seeds, sum(r.state == "diverged" for r in runs), False)
+
+
+def spent(entry: Entry) -> int:
+    return sum(run.state not in UNFINISHED for run in entry.row.search)
+
+
+def best_by(entry: Entry, keys: Sequence[str]) -> list[Score]:
+    """For each tried value of `keys`, the setting that the search ranks best, in listed order."""
+    best: dict[str, Score] = {}
+    for standing, settings in entry.row.ranking:
+        values = {key: settings[key] for key in keys if key in settings}
+        if values and (name := repr(values)) not in best:
+            best[name] = _validated(entry, standing, settings)
+    return sorted(
+        best.values(),
+        key=lambda score: [order(entry, key, score.settings.get(key)) for key in keys],
+    )
+
+
+def varied(entry: Entry, keys: Sequence[str]) -> list[Score]:
+    """Validation scores if the row searches any of `keys`; its test score if it fixes them."""
+    row = entry.row
+    if not any(key in row.space for key in keys):
+        return [confirmed(entry)] if any(key in entry.settings for key in keys) else []
+    also_ablated = any(key in row.ablate for key in keys)
+    return best_by(entry, keys) + [confirmed(entry)] * also_ablated
+
+
+def order(entry: Entry, key: str, value: Any) -> float:
+    """Sorts numbers by size and other choices as the study file lists them."""
+    if isinstance(value, int | float):
+        return value
+    choices = entry.row.space.get(key)
+    return choices.index(value) if isinstance(choices, list) and value in choices else 0

@@ -1,0 +1,163 @@
+"""Which figures a study has, and saving them. Nothing is drawn until it is saved."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...studies.records.space import canonical, is_number, is_ordered
+from ...studies.records.stored import StudyRecord
+from ...studies.storage.database import Database
+from ..analysis import names, scores
+from ..analysis.entries import Entry, entries_of, grouped, merged
+from ..analysis.rounding import known
+from . import drawing
+
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "text.parse_math": False,  # a $ in a user's name is a dollar
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+_COLUMN_INCHES = 3.5
+_MOST_LINES = 30  # of one figure that lists rows
+_drawing = threading.Lock()  # matplotlib's settings are global
+
+
+class Plot(NamedTuple):
+    name: str  # safe as a file name
+    caption: str
+    draw: Callable[[Axes], None]
+
+
+def figures(db: Database, study: StudyRecord) -> list[Plot]:
+    entries = entries_of([study])
+    found = list(_differences(entries))
+    for members in grouped(entries, lambda entry: entry.comparison).values():
+        found += [*_curves(db, members), *_responses(members), *_maps(members), *_values(members)]
+    return [
+        Plot(f"{name}-{number}" if number > 1 else name, plot.caption, plot.draw)
+        for name, alike in grouped(found, lambda plot: names.slug(plot.name)).items()
+        for number, plot in enumerate(alike, 1)
+    ]
+
+
+def save(plot: Plot, formats: list[str], *, is_partial: bool) -> list[bytes]:
+    with _drawing, style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(_COLUMN_INCHES, 2.5), layout="constrained")
+        plot.draw(figure.add_subplot())
+        if is_partial:
+            figure.suptitle("PARTIAL", x=0.01, ha="left", color="#b3261e", size=8, weight="bold")
+        files = []
+        for format in formats:
+            figure.savefig(file := io.BytesIO(), format=format, dpi=250, bbox_inches="tight")
+            files.append(file.getvalue())
+        return files
+
+
+def _differences(entries: list[Entry]) -> Iterator[Plot]:
+    results = scores.results(entries)
+    compared = [entry for entry in entries if known(results[entry]["delta"])]
+    for metric, members in grouped(compared, lambda entry: entry.column.metric).items():
+        for start in range(0, len(members), _MOST_LINES):
+            shown = {entry: results[entry] for entry in members[start : start + _MOST_LINES]}
+            yield Plot(
+                "differences",
+                f"Difference in test {metric} from the reference, with unadjusted 95% intervals. "
+                "A filled point is significant after Holm's correction.",
+                partial(drawing.differences, shown),
+            )
+
+
+def _curves(db: Database, members: list[Entry]) -> Iterator[Plot]:
+    if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
+        yield _plot(
+            "curves",
+            finished[0],
+            "Test score by epoch: mean and sample standard deviation over the seeds that finished",
+            partial(drawing.curves, db, finished),
+        )
+
+
+def _responses(members: list[Entry]) -> Iterator[Plot]:
+    """Score against p, and against every other number that is searched or ablated."""
+    for key in {key: None for entry in members for key in entry.row.space}:
+        ordered = [e for e in members if key in e.row.space and is_ordered(e.row.space[key])]
+        if lines := {e: best for e in ordered if (best := _scored(scores.best_by(e, [key])))}:
+            caption = f"Validation score against {names.symbol(key)}, each at its best setting"
+            yield _plot(
+                f"score-by-{key}", members[0], caption, partial(drawing.response, key, lines)
+            )
+    for key in {key: None for entry in members for key in entry.row.ablate}:
+        # A row's winner may have no use for the value, as Adam has none for a momentum.
+        ablated = [e for e in members if is_number(e.row.ablate.get(key)) and key in e.settings]
+        lines = {
+            label: found
+            for label, alike in merged(ablated, [key]).items()
+            if (found := _scored([scores.confirmed(entry) for entry in alike]))
+        }
+        if lines:
+            caption = f"Test score against {names.symbol(key)}, with sample standard deviations"
+            yield _plot(
+                f"ablated-{key}", members[0], caption, partial(drawing.response, key, lines)
+            )
+
+
+def _maps(members: list[Entry]) -> Iterator[Plot]:
+    pairs = {"heatmap": ("p", "eta"), "positions": scores.VARIED["positions"]}
+    for entry, (name, keys) in product(members, pairs.items()):
+        if all(key in entry.row.space for key in keys) and _scored(scores.best_by(entry, keys)):
+            yield Plot(
+                f"{name}-{entry.title}",
+                f"{entry.title}: validation score over {' × '.join(map(names.symbol, keys))}, each "
+                "at its best setting. The chosen one is outlined; what has no result is blank.",
+                partial(drawing.heat_map, entry, keys),
+            )
+
+
+def _values(members: list[Entry]) -> Iterator[Plot]:
+    """Bands, and the positions that make no heat map."""
+    for (name, keys), split in product(scores.VARIED.items(), ("validation", "test")):
+        points = [
+            (entry, score)
+            for entry in members
+            if len(keys) == 1 or not all(key in entry.row.space for key in keys)
+            for score in _scored(scores.varied(entry, keys))
+            if score.split == split
+        ]
+        by_method = grouped(points, lambda point: canonical(point[1].settings.get("method")))
+        differing = [
+            key
+            for key, alike in product(keys, by_method.values())
+            if len({canonical(score.settings.get(key)) for _, score in alike}) > 1
+        ]
+        if differing:
+            shown = list(dict.fromkeys(differing))
+            caption = f"{split.capitalize()} score by {' and '.join(shown)}"
+            caption += ", with sample standard deviations" * any(s.std for _, s in points)
+            caption += "; a filled point was chosen" * (split == "validation")
+            yield _plot(
+                f"{name}-{split}", members[0], caption, partial(drawing.dots, shown, points)
+            )
+
+
+def _scored(found: list[scores.Score]) -> list[scores.Score]:
+    return [score for score in found if score.seeds]
+
+
+def _plot(name: str, entry: Entry, caption: str, draw: Callable[[Axes], None]) -> Plot:
+    where = ", ".join(filter(None, [entry.model, entry.place]))
+    return Plot(f"{name}-{where}", f"{where}: {caption}." if where else f"{caption}.", draw)

@@ -1,0 +1,186 @@
+"""The sentences under a table."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...studies.records.progress import progress
+from ...studies.records.space import Dimension, Range, is_ordered, label
+from ...studies.records.stored import UNFINISHED, StudyRecord
+from ...trainers.declarations.known import MODELS
+from ...trainers.errors import SettingError
+from ..analysis import names, rounding
+from ..analysis.entries import Column, Entry, grouped
+from ..analysis.rounding import Scale, known
+from ..analysis.scores import Result, tied
+from ..analysis.statistics import ALPHA, MOST_SEEDS, seeds_needed
+
+_EDGE = 0.05  # a sampler never lands on the very end of a continuous range
+
+
+def partial(studies: Sequence[StudyRecord]) -> str | None:
+    """Why the tables may still change, if they may."""
+    reasons = []
+    for study in studies:
+        done = progress(study)
+        timings = Counter(run.state for row in study.rows for run in row.timing)
+        counts = {
+            "{} not finished": (done.total - done.finished, "run"),
+            "{} failed": (done.states["failed"], "run"),
+            "{} missing": (sum(timings[s] for s in (*UNFINISHED, "failed")), "TTM measurement"),
+        }
+        parts = [text.format(names.count(*each)) for text, each in counts.items() if each[0]]
+        if not study.rows or (
+            not parts and any(len(r.confirm) < r.planned_seeds for r in study.rows)
+        ):
+            parts = ["some rows have no results"]
+        if parts:
+            reasons.append(f"in {study.name}, {names.listing(parts)}")
+    return f"PARTIAL: {'; '.join(reasons)}." if reasons else None
+
+
+def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[str]:
+    return [
+        f"{entry.title}: {_finding(entry, result, scales[entry.column])}."
+        for entry, result in results.items()
+        if not entry.row.is_reference
+    ]
+
+
+def _finding(entry: Entry, result: Result, scale: Scale) -> str:
+    pairs, delta, p = result["pairs"], result["delta"], result["p_value"]
+    if not entry.row.planned_seeds:
+        return "no claim, as no search run gave a score"
+    if result["obstacle"]:
+        return f"no claim, as {result['obstacle']}"
+    if result["unstable"]:
+        whose = "" if result["diverged"] else " of the reference"
+        return f"no claim, as a seed{whose} diverged"
+    if pairs < 2:
+        return "no claim, as a test needs at least 2 seeds in common with the reference"
+    if not known(p):
+        what = f"differs from the reference by {scale.number(delta, sign=True)}"
+        what = what if delta else "equals the reference"
+        return f"{what} on every seed, which leaves no spread to test against"
+    fewer = f" over the {pairs} seeds that both finished" * (pairs < entry.row.seeds)
+    if p < ALPHA:
+        word = "better" if (delta > 0) == (entry.row.direction == "maximize") else "worse"
+        odds = rounding.p_value(p)
+        odds = odds.replace("<", "< ") if "<" in odds else f"= {odds}"
+        return f"{word} than the reference by {scale.number(abs(delta))}{fewer} (p {odds})"
+    if not delta:
+        return f"no detectable difference{fewer}"
+    seeds = seeds_needed(delta, result["spread"], pairs, int(result["tests"]))
+    if seeds is None:
+        return f"no detectable difference{fewer}; one this small needs over {MOST_SEEDS} seeds"
+    return f"no detectable difference{fewer}; about {seeds} seeds would show one of this size"
+
+
+def statistics(results: dict[Entry, Result]) -> list[str]:
+    if all(entry.row.is_reference for entry in results):
+        return []
+    references = names.listing(entry.row.arm for entry in results if entry.row.is_reference)
+    starred = any(result["p_value"] < ALPHA for result in results.values())
+    return [
+        f"Δ is the mean difference from the reference ({references}) over paired seeds, with its "
+        "unadjusted t interval. The p-values are Holm-corrected within each comparison"
+        + f"; * marks p < {ALPHA}" * starred
+        + "."
+    ]
+
+
+def timing(entries: Sequence[Entry]) -> list[str]:
+    timed = [run for entry in entries for run in entry.row.timing if run.state == "done"]
+    devices = names.listing(str(run.provenance.get("device", "an unknown device")) for run in timed)
+    said = f"TTM is a training step's time per image over the reference's, on {devices}."
+    blank = "A blank TTM was too unsteady to measure; the next run of the study tries again."
+    is_blank = any(run.state == "diverged" for entry in entries for run in entry.row.timing)
+    return [said] * bool(timed) + [blank] * is_blank
+
+
+def reductions(entries: Sequence[Entry]) -> list[str]:
+    """A narrowed network or a part of the data must not pass for the standard one."""
+    said = []
+    ours = [entry for entry in entries if not entry.row.trainer]
+    for name, group in grouped(ours, lambda entry: entry.settings.get("model", "")).items():
+        widths = sorted({e.settings["width"] for e in group if "width" in e.settings})
+        if name in MODELS and set(widths) - {MODELS[name].width}:
+            short, long = names.MODELS[name]
+            said.append(f"{short} is {long} at width {names.listing(map(str, widths))}.")
+    unlabelled = (e for e in ours if "train_size" not in e.row.across | e.row.ablate)
+    if sizes := sorted({e.settings.get("train_size", 0) for e in unlabelled} - {0}):
+        whole = any("train_size" not in entry.settings for entry in ours)
+        said.append(f"Training used {names.listing(map(str, sizes))} images{' or all' * whole}.")
+    return said
+
+
+def searches(entries: Sequence[Entry]) -> list[str]:
+    said = []
+    for state in ("failed", "diverged", "pruned"):
+        counts = {e: sum(run.state == state for run in e.row.search) for e in entries}
+        parts = [f"{n} of {len(e.row.search)} for {e.title}" for e, n in counts.items() if n]
+        if parts:
+            verb = "were pruned" if state == "pruned" else state
+            said.append(f"Search runs that {verb}: {'; '.join(parts)}.")
+    if ties := [f"{count + 1} for {e.title}" for e in entries if (count := tied(e))]:
+        said.append(
+            f"Settings that tied on validation, of which the first serves: {'; '.join(ties)}."
+        )
+    if empty := [entry.title for entry in entries if not entry.row.planned_seeds]:
+        said.append(f"Nothing was chosen, as no search run gave a score, for {'; '.join(empty)}.")
+    return said
+
+
+def bands(entries: Sequence[Entry]) -> list[str]:
+    methods = {str(entry.settings.get("method")) for entry in entries if not entry.row.trainer}
+    legends = {
+        "swd1d": "L1 is the finest detail band, higher numbers are coarser, and A is the "
+        "approximation.",
+        "swd2d": "LH, HL and HH are the horizontal, vertical and diagonal details, and LL is the "
+        "approximation.",
+    }
+    return [text for method, text in legends.items() if method in methods]
+
+
+def edges(entries: Sequence[Entry]) -> list[str]:
+    parts = []
+    for entry in (entry for entry in entries if not tied(entry)):
+        ends = {key: _edge(entry, key, entry.row.space[key]) for key in entry.winner}
+        if found := [f"{names.symbol(key)} {end}" for key, end in ends.items() if end]:
+            parts.append(f"{entry.title} ({', '.join(found)})")
+    lead = "Chosen at the edge of the search, so a wider one may do better"
+    return [f"{lead}: {'; '.join(parts)}."] if parts else []
+
+
+def _edge(entry: Entry, key: str, dimension: Dimension) -> str | None:
+    value = entry.winner[key]
+    if isinstance(dimension, Range):
+        low, high, whole = dimension.low, dimension.high, dimension.whole
+        warp = math.log if dimension.log else float
+        share = (warp(value) - warp(low)) / (warp(high) - warp(low) or 1)
+        near = _EDGE if not whole or high - low >= 2 else -1
+    elif is_ordered(dimension) and len(dimension) >= 3:
+        low, high, whole = min(dimension), max(dimension), all(type(v) is int for v in dimension)
+        share, near = (value - low) / (high - low), 0
+    else:
+        return None
+    for end, distance, outward, word in ((low, share, -1, "below"), (high, 1 - share, 1, "above")):
+        beyond = end + outward if whole else math.nextafter(end, outward * math.inf)
+        if distance <= near and _possible(entry, key, end, beyond):
+            return f"{word} {label(end)}"
+    return None
+
+
+def _possible(entry: Entry, key: str, end: float, beyond: float) -> bool:
+    if (
+        entry.row.trainer or "." in key
+    ):  # the user's own setting: assume only that it keeps its sign
+        return end != 0
+    from ...trainers.config.settings import check_value  # slow to load, and seldom needed
+
+    try:
+        check_value(key, beyond, Path())
+    except SettingError:
+        return False
+    return True

@@ -1,0 +1,159 @@
+"""A methods paragraph, written from the runs that were really made."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ...studies.records.space import Dimension, Range, canonical
+from ...studies.records.stored import UNFINISHED, RunRecord, StudyRecord
+from ..analysis import comparability, names, scores
+from ..analysis.entries import Entry, entries_of, grouped
+from ..analysis.statistics import ALPHA
+from . import notes
+
+_SAMPLERS = {
+    "grid": "a full grid",
+    "auto": "bandsweep's model-based sampler",
+    "random": "random search",
+    "qmc": "quasi-random search",
+    "tpe": "a tree-structured Parzen estimator",
+    "gp": "Gaussian-process optimisation",
+}
+# These say nothing about the method, or have a sentence of their own.
+_UNSAID = "data_dir recipe loader_workers checkpoint_seconds validation_fraction"
+
+
+def methods(study: StudyRecord) -> str:
+    entries = entries_of([study])
+    runs = [run for e in entries for run in e.row.runs if run.state not in UNFINISHED]
+    if not runs:
+        return "No run has finished yet."
+    sentences = [notes.partial([study]) or "", *_training(entries), *_searches(entries)]
+    sentences += [*_confirmation(entries), *comparability.overlaps(entries)]
+    sentences += [*notes.timing(entries), *_provenance(runs)]
+    return " ".join(filter(None, sentences))
+
+
+def _training(entries: list[Entry]) -> list[str]:
+    first = entries[0].row
+    arms = names.listing(e.row.arm + " (the reference)" * e.row.is_reference for e in entries)
+    unsaid = [] if first.trainer else _UNSAID.split()
+    if first.trainer:
+        said = [f"We compared {arms}, trained by {first.trainer}."]
+    else:
+        used = [run.settings for entry in entries for run in entry.row.runs]
+        models = (names.MODELS.get(each["model"], [each["model"]])[-1] for each in used)
+        data = map(names.dataset, used)
+        said = [f"We compared {arms} with {names.listing(models)} on {names.listing(data)}."]
+        # That says it all, unless the arms of a comparison differ in them.
+        unsaid += ["model"] * all(entry.model for entry in entries)
+        unsaid += ["dataset"] * all(entry.column.dataset for entry in entries)
+    common = _constant(entries)
+    if shown := [text for key, text in common.items() if key not in unsaid]:
+        said.append(f"Every run used {names.listing(shown)}.")
+    # What is left belongs to a comparison, to an arm, or to one row.
+    told = {entry: {*common, *unsaid, *entry.row.across, *entry.row.ablate} for entry in entries}
+    by_place = grouped(entries, lambda entry: ", ".join(filter(None, [entry.model, entry.place])))
+    by_arm = grouped(entries, lambda entry: entry.row.arm)
+    for groups in (by_arm, by_place, grouped(entries, lambda entry: entry.title)):
+        subjects: dict[str, list[str]] = {}
+        for name, members in groups.items():
+            found = _constant(members)
+            new = [key for key in found if any(key not in told[entry] for entry in members)]
+            if new and name:
+                subjects.setdefault(names.listing(found[key] for key in new), []).append(name)
+                for entry in members:
+                    told[entry].update(new)
+        said += [f"Runs of {_several(who)} used {what}." for what, who in subjects.items()]
+    for key in {key: None for e in entries for key in e.row.across | e.row.ablate}:
+        rows = [(e.row.across | e.row.ablate, e.row) for e in entries]
+        values = names.listing(names.text(each[key], row) for each, row in rows if key in each)
+        if key not in unsaid:
+            said.append(f"We varied {names.symbol(key)} over {values}.")
+    return said
+
+
+def _constant(entries: Sequence[Entry]) -> dict[str, str]:
+    """The settings that all their runs share."""
+    used = [run.settings for entry in entries for run in entry.row.runs] or [{}]
+    searched = {key for entry in entries for key in entry.row.space}
+    same = {key: value for key, value in used[0].items() if key not in searched}
+    for each in used:
+        if not same.items() <= each.items():
+            same = {key: value for key, value in same.items() if (key, value) in each.items()}
+    return dict(zip(same, names.assignments(same, entries[0].row), strict=True))
+
+
+def _searches(entries: list[Entry]) -> list[str]:
+    searching = [entry for entry in entries if scores.spent(entry)]
+    if not searching:
+        return []
+    # What data a user's program scores on, only the user can say.
+    said = ["Settings were chosen by the score that this program reported for validation."]
+    if not entries[0].row.trainer:
+        parts = (run.settings["validation_fraction"] for e in searching for run in e.row.search)
+        share = names.listing(f"{100 * part:g}%" for part in parts)
+        said = [f"Settings were chosen on a held-out {share} of the training set."]
+    for how, members in grouped(searching, _search).items():
+        whole_arms = all(e in members for e in entries if e.row.arm in {m.row.arm for m in members})
+        who = [entry.row.arm if whole_arms else entry.title for entry in members]
+        low, high = min(map(scores.spent, members)), max(map(scores.spent, members))
+        runs = f"{low} to " * (low < high) + names.count(high, "run")
+        said.append(f"For {_several(who)} we searched {how}, in {runs}{' each' * (len(who) > 1)}.")
+    return said + notes.searches(searching)
+
+
+def _search(entry: Entry) -> str:
+    row = entry.row
+    axes = (f"{names.symbol(key)} {_domain(entry, each)}" for key, each in row.space.items())
+    sampler = _SAMPLERS.get(row.sampler, f"the sampler {row.sampler}")
+    sampler += f" with {row.pruner} pruning" * bool(row.pruner)
+    seeds = Counter(canonical(run.point) for run in row.search)
+    if row.sampler == "auto" and len(set(seeds.values())) > 1:  # a small budget has none
+        sampler += ", followed by a run-off on further seeds"
+    return f"{names.listing(axes)} by {sampler}"
+
+
+def _domain(entry: Entry, dimension: Dimension) -> str:
+    if isinstance(dimension, Range):
+        return f"({dimension})"
+    return f"in {{{', '.join(names.text(value, entry.row) for value in dimension)}}}"
+
+
+def _confirmation(entries: list[Entry]) -> list[str]:
+    data = "" if entries[0].row.trainer else " on the whole training set"
+    if any("train_size" in entry.settings for entry in entries) and data:
+        data = " on all of its train_size images"
+    fresh = " that no search used" * any(entry.row.search for entry in entries)
+    metrics = names.listing(entry.column.metric for entry in entries)
+    score = f"its last epoch's test {metrics}"
+    if entries[0].row.trainer:
+        score = f"the last {metrics} that the program reported for the test set"
+    said = [
+        f"Each final setting was trained{data} with {names.count(entries[0].row.seeds, 'seed')}"
+        f"{fresh}, and we report {score} as mean ± sample standard deviation."
+    ]
+    for state in ("diverged", "failed"):
+        counts = {e: sum(run.state == state for run in e.row.confirm) for e in entries}
+        if parts := [f"{n} for {entry.title}" for entry, n in counts.items() if n]:
+            said.append(f"Seeds that {state} are in no mean: {'; '.join(parts)}.")
+    if entries[0].row.seeds > 1 and not all(entry.row.is_reference for entry in entries):
+        said.append(
+            "Differences from the reference were tested with a two-sided t-test paired by seed, "
+            f"at level {ALPHA} after Holm's correction within each comparison; the 95% intervals "
+            "are unadjusted."
+        )
+    return said
+
+
+def _provenance(runs: list[RunRecord]) -> list[str]:
+    known = list({run.id: run.provenance for run in runs}.values())
+    devices = names.listing(str(each["device"]) for each in known if each.get("device"))
+    versions = (each.get("versions", {}) for each in known)
+    software = names.listing(f"{name} {number}" for v in versions for name, number in v.items())
+    where = f" on {devices}" * bool(devices) + f" with {software}" * bool(software)
+    return [f"In all we made {names.count(len(known), 'run')}{where}."]
+
+
+def _several(subjects: list[str]) -> str:
+    """Titles have commas of their own."""
+    return "; ".join(subjects) if any("," in each for each in subjects) else names.listing(subjects)

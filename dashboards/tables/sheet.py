@@ -1,0 +1,93 @@
+"""A table as a reader sees it, before it is written in any format. All its text is plain."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..analysis.entries import Column, Entry, grouped
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    bold: bool = False
+    mark: str = ""  # a superscript
+
+
+class Header(NamedTuple):
+    text: str
+    over: str = ""  # spans its neighbours that have the same
+    left: bool = False
+
+
+class Group(NamedTuple):
+    heading: str
+    lines: list[list[Cell]]
+
+
+class Grid(NamedTuple):
+    headers: list[Header]
+    groups: list[Group]
+
+
+@dataclass
+class Sheet:
+    caption: str
+    grids: list[Grid]
+    bold_means: str = ""
+    findings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    partial: str | None = None
+    name: str = ""  # for cross-references
+
+    def legend(self, bold: str) -> list[str]:
+        """The notes, led by the meaning of `bold` if any cell is."""
+        lines = (line for grid in self.grids for group in grid.groups for line in group.lines)
+        used = self.bold_means and any(cell.bold for line in lines for cell in line)
+        return [f"{bold} {self.bold_means}.", *self.notes] if used else self.notes
+
+
+# The lines of one row, by column.
+Cells = Callable[[Entry], list[dict[Header, Cell]]]
+
+
+def pivot(entries: Sequence[Entry], cells: Cells, abreast: int = 2) -> list[Grid]:
+    """Data sets side by side, `abreast` to a grid, and models in groups."""
+    lines = {entry: found for entry in entries if (found := cells(entry))}
+    columns = list(dict.fromkeys(entry.column for entry in lines))
+    spanned = len({entry.column for entry in entries}) > 1
+    return [
+        _grid(lines, columns[start : start + abreast], spanned)
+        for start in range(0, len(columns), abreast)
+    ]
+
+
+def _grid(
+    lines: dict[Entry, list[dict[Header, Cell]]], columns: list[Column], spanned: bool
+) -> Grid:
+    entries = [entry for entry in lines if entry.column in columns]
+    slots = [
+        (column, header)
+        for column in columns
+        for header in {h: 0 for e in entries if e.column == column for c in lines[e] for h in c}
+    ]
+    headers = [_under(column, header) if spanned else header for column, header in slots]
+    groups = []
+    for heading, section in grouped(entries, lambda entry: entry.heading).items():
+        for number, members in enumerate(grouped(section, lambda entry: entry.model).values()):
+            blocks = []
+            for label, abreast in grouped(members, lambda entry: entry.label).items():
+                block = []
+                for depth in range(max(len(lines[entry]) for entry in abreast)):
+                    found = {e.column: lines[e][depth] for e in abreast if depth < len(lines[e])}
+                    cells = [found.get(column, {}).get(header, Cell()) for column, header in slots]
+                    block.append([Cell("" if depth else label), *cells])
+                blocks.append(block)
+            if max(map(len, blocks)) <= 2:  # short ones need no rule between them
+                blocks = [[line for block in blocks for line in block]]
+            groups += [Group("" if number or i else heading, b) for i, b in enumerate(blocks)]
+    return Grid([Header("Method", left=True), *headers], groups)
+
+
+def _under(column: Column, header: Header) -> Header:
+    name = column.dataset or column.metric
+    return header._replace(over=f"{name}: {header.over}" if header.over else name)

@@ -1,0 +1,89 @@
+"""A study's progress and problems, in words."""
+
+import textwrap
+import time
+from pathlib import Path
+
+from ...studies.records.progress import Progress, duration, progress
+from ...studies.records.space import label
+from ...studies.records.stored import UNFINISHED, StudyRecord
+
+_MAX_ERRORS = 10
+_MAX_TRAINING = 16
+
+
+def training_lines(study: StudyRecord) -> list[str]:
+    """What is training now. The settings come last, where a narrow terminal cuts a line."""
+    running = {r.id: (row, r) for row in study.rows for r in row.runs if r.state == "running"}
+    lines = []
+    for row, run in list(running.values())[:_MAX_TRAINING]:
+        total = run.settings.get("epochs")
+        is_counted = type(total) is int and run.epochs_done < total
+        waited = max(time.time() - (run.epoch_started_at or time.time()), 0)
+        parts = [f"epoch {run.epochs_done + 1}{f'/{total}' * is_counted} for {duration(waited)}"]
+        if run.latest is not None:
+            split = "validation" if run.phase == "search" else "test"
+            parts.append(f"{split} {row.metric} {run.latest:.4g}")
+        parts += [f"seed {run.seed}"] * (run.phase == "confirm")
+        parts += [f"{key}={label(value)}" for key, value in run.point.items()]
+        lines.append(f"  {run.id[:9]} {row.title}: {', '.join(parts)}")
+    more = len(running) - len(lines)
+    return lines + [f"  and {more} more"] * bool(more)
+
+
+def summary(study: StudyRecord) -> str:
+    if not study.rows:
+        return f"{study.name}: {study.state}, no runs yet"
+    return f"{study.name}: {study.state}, {counts(progress(study))}"
+
+
+def row_lines(study: StudyRecord) -> list[str]:
+    width = max((len(row.title) for row in study.rows), default=0)
+    lines = []
+    for row in study.rows:
+        searched, confirmed = (
+            sum(run.state not in UNFINISHED for run in runs) for runs in (row.search, row.confirm)
+        )
+        planned = len(row.search) if row.settled else row.search_runs
+        search = f"search {searched}/{planned}" if row.space else "no search"
+        winner = ", ".join(f"{key}={label(value)}" for key, value in (row.winner or {}).items())
+        line = (
+            f"  {row.title:{width}}  {search:14}  confirm {confirmed}/{row.planned_seeds}  {winner}"
+        )
+        lines.append(line.rstrip())
+    return lines
+
+
+def problems(study: StudyRecord) -> list[str]:
+    """Why it stopped, what it worked around, and each distinct error once."""
+    found = [f"Stopped: {study.error}"] if study.error else []
+    found += [study.notice] if study.notice else []
+    groups = list(progress(study).failures.values())
+    titles = {run.id: row.title for row in study.rows for run in row.runs + row.timing}
+    for runs in groups[:_MAX_ERRORS]:
+        run = runs[0]
+        values = [f"{key}={label(value)}" for key, value in run.point.items()]
+        which = ", ".join([titles[run.id], run.phase, *values, f"seed {run.seed}"])
+        head = "1 run failed" if len(runs) == 1 else f"{len(runs)} runs failed like this one"
+        found.append(f"{head} ({run.id}: {which}):\n{textwrap.indent(run.error or '', '    ')}")
+    if groups:
+        found.append("`bandsweep show RUN` has a run's output, and `train --run RUN` repeats it.")
+    if len(groups) > _MAX_ERRORS:
+        found.append(f"{len(groups) - _MAX_ERRORS} more kinds of error are on the dashboard.")
+    return found
+
+
+def weights_note(study: StudyRecord) -> str:
+    runs = {run.id: run for row in study.rows for run in row.confirm if run.state == "done"}
+    kept = [run.provenance for run in runs.values() if "weights" in run.provenance]
+    places = sorted({f"{Path(each['weights']).parent} on {each['host']}" for each in kept})
+    return f"The weights of {len(kept)} runs are in {', '.join(places) or 'no folder yet'}."
+
+
+def counts(now: Progress) -> str:
+    states = ("running", "pruned", "diverged", "failed")
+    parts = [f"{now.finished}/{now.total} runs"]
+    parts += [f"{now.states[state]} {state}" for state in states if now.states[state]]
+    if now.seconds_left:
+        parts.append(f"about {duration(now.seconds_left)} left")
+    return ", ".join(parts)

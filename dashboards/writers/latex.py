@@ -1,0 +1,149 @@
+"""Writing tables as LaTeX that needs only booktabs and graphicx, in any font encoding."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ..tables.sheet import Cell, Grid, Group, Sheet
+from .formats import printable, spans_of
+
+# A float cannot break across pages, so a long table becomes several.
+_LINES_PER_FLOAT = 48
+_NOTE_LINE = 75  # characters of a note that fit a line of a two-column paper
+_FLOATS_PER_FLUSH = 12  # LaTeX holds only so many unplaced floats
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_MATHS = {"±": r"\pm", "×": r"\times", "−": "-", "≤": r"\leq", "≥": r"\geq", "→": r"\to"}
+_MATHS |= {"<": "<", ">": ">", "|": "|", "·": r"\cdot", "µ": r"\mu", "°": r"^\circ", "²": "^2"}
+_MATHS |= {
+    unicodedata.lookup(
+        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.upper().replace('MB', 'M')}"
+    ): f"\\{name}"
+    for name in _GREEK.split()
+}
+_SYMBOLS = {char: f"\\{char}" for char in "&%$#_{}"}
+_SYMBOLS |= {char: f"${name}$" for char, name in _MATHS.items()}
+_SYMBOLS |= {char: f"{{{char}}}" for char in "[]*"}  # else read as arguments of a line break
+_SYMBOLS |= {char: rf"\texttt{{\char{ord(char)}}}" for char in '"~^'}
+_SYMBOLS |= {"\\": r"\textbackslash{}", "`": "{`}", "–": "--", "—": "---", "\u00a0": "~"}
+_SYMBOLS |= {"\u2018": "{`}", "\u2019": "'", "“": "``", "”": "''", "…": r"\dots{}"}
+_LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l"}
+_LETTERS |= {"Ł": "L", "\u0131": "i"}
+_SYMBOLS |= {char: f"\\{name}{{}}" for char, name in _LETTERS.items()}
+_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0304": "=",
+    "\u0306": "u",
+}
+_ACCENTS |= {
+    "\u0307": ".",
+    "\u0308": '"',
+    "\u030a": "r",
+    "\u030b": "H",
+    "\u030c": "v",
+    "\u0327": "c",
+}
+_MINUS = re.compile(r"(?:^|(?<=[ (\[]))-(?=\d)")
+_LIGATURE = re.compile(r"(?<=[-',])(?=[-',])")
+
+
+@lru_cache(maxsize=4096)
+def escape(text: str) -> str:
+    text = _MINUS.sub("−", unicodedata.normalize("NFC", printable(text)))
+    return "{}".join("".join(map(_character, part)) for part in _LIGATURE.split(text))
+
+
+def _character(char: str) -> str:
+    if char in _SYMBOLS or char.isascii():
+        return _SYMBOLS.get(char, char)
+    letter, *accents = list(unicodedata.normalize("NFD", char))
+    if not (letter.isascii() and letter.isalpha() and all(each in _ACCENTS for each in accents)):
+        return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it, and would stop
+    for accent in accents:
+        letter = f"\\{_ACCENTS[accent]}{{{letter}}}"
+    return letter
+
+
+def latex(sheet: Sheet) -> str:
+    pieces = [piece for grid in sheet.grids for piece in _tabulars(grid)]
+    for paragraph in (sheet.legend("Bold"), sheet.findings):
+        pieces += _notes(paragraph)
+    floats: list[list[str]] = [[]]
+    used = 0.0
+    for lines, source in pieces:
+        if floats[-1] and used + lines > _LINES_PER_FLOAT:
+            floats.append([])
+            used = 0
+        floats[-1].append(source)
+        used += lines
+    warning = f"\\textbf{{{escape(sheet.partial)}}} " if sheet.partial else ""
+    out = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for number, sources in enumerate(floats):
+        caption = f"\\caption{{{warning}{escape(sheet.caption)}}}\\label{{tab:{sheet.name}}}"
+        if number:
+            caption = rf"{{\footnotesize \tablename~\thetable, continued. {warning}\par}}"
+        out += [r"\clearpage"] * (number > 0 and number % _FLOATS_PER_FLUSH == 0)
+        out += [r"\begin{table}[tp]", r"\centering", caption, r"\smallskip\footnotesize"]
+        out += [r"\setlength{\tabcolsep}{4pt}", "\n\\par\\medskip\n".join(sources), r"\end{table}"]
+    return "\n".join(out) + "\n"
+
+
+def _notes(sentences: list[str]) -> Iterator[tuple[float, str]]:
+    batch: list[str] = []
+    for index, sentence in enumerate(sentences, 1):
+        batch.append(sentence)
+        lines = sum(map(len, batch)) / _NOTE_LINE + 1
+        if lines > _LINES_PER_FLOAT / 2 or index == len(sentences):
+            text = "\n".join(map(escape, batch))
+            yield lines, f"\\parbox{{\\linewidth}}{{\\scriptsize\\raggedright\n{text}}}"
+            batch = []
+
+
+def _tabulars(grid: Grid) -> Iterator[tuple[float, str]]:
+    body: list[str] = []
+    for group in grid.groups:
+        for start in range(0, len(group.lines), _LINES_PER_FLOAT - 6):
+            lines = group.lines[start : start + _LINES_PER_FLOAT - 6]
+            part = _group(Group(group.heading, lines), len(grid.headers))
+            if body and len(body) + len(part) > _LINES_PER_FLOAT:
+                yield _tabular(grid, body)
+                body = []
+            body += part
+    yield _tabular(grid, body)
+
+
+def _group(group: Group, columns: int) -> list[str]:
+    heading = rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\emph{{{escape(group.heading)}}}}} \\"
+    lines = [" & ".join(map(_cell, line)) + r" \\" for line in group.lines]
+    return [r"\midrule", *[heading] * bool(group.heading), *lines]
+
+
+def _cell(cell: Cell) -> str:
+    text = rf"\textbf{{\boldmath {escape(cell.text)}}}" if cell.bold else escape(cell.text)
+    return text + rf"\rlap{{$^{{{cell.mark}}}$}}" * bool(cell.mark)
+
+
+def _tabular(grid: Grid, body: list[str]) -> tuple[float, str]:
+    head = []
+    spans = spans_of(grid)
+    if any(over for over, *_ in spans):
+        titles = (rf"\multicolumn{{{b - a + 1}}}{{c}}{{{escape(over)}}}" for over, a, b in spans)
+        head.append(" & ".join(titles) + r" \\")
+        head.append(" ".join(rf"\cmidrule(lr){{{a + 1}-{b + 1}}}" for over, a, b in spans if over))
+    head.append(" & ".join(escape(header.text) for header in grid.headers) + r" \\")
+    columns = "".join("l" if header.left else "r" for header in grid.headers)
+    lines = [
+        # Shrinks a table that is wider than the column, and leaves a narrower one alone.
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{@{{}}{columns}}}",
+        *(r"\toprule", *head, *body, r"\bottomrule"),
+        r"\end{tabular}}",
+    ]
+    return len(head) + len(body) - body.count(r"\midrule") / 2 + 1, "\n".join(lines)

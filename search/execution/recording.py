@@ -1,0 +1,256 @@
+"""From the log of the files that a run opened to the record of what it used."""
+
+import ast
+import os
+import re
+import shutil
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import Any
+
+from ...studies.records.inputs import (
+    ABSENT,
+    LISTED,
+    READ_BACK,
+    READ_FIRST,
+    UNKNOWN,
+    Inputs,
+    Project,
+    members,
+)
+from ...studies.spec.command import words
+from ...trainers.cache import cache_folder
+from ...trainers.plugins.usercode import UserCode
+from .hook.sitecustomize import APPEND, KINDS, LIBRARIES, LIST, MISS, READ, UPDATE, WRITE
+from .job import Job
+from .libraries import of_modules
+
+_START = "s"
+_PACKAGE = Path(__file__).parents[2]
+_SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/System")
+_SYSTEM_TOO = ("/usr/bin", "/usr/include", "/usr/lib", "/usr/local/lib", "/usr/share", "/var/cache")
+_CLOCK_LAG = 0.02  # files are stamped by a coarser clock
+
+Found = tuple[bytes | None, dict[str, tuple[str, str]], dict[str, str]]
+
+
+class Record:
+    """Making one begins an attempt. What an earlier one left serves only if its files stand."""
+
+    def __init__(self, job: Job, code: UserCode) -> None:
+        assert job.file_log
+        self._job, self._log = job, job.file_log
+        self._project = _project(code.root, job.options.ignore)
+        self._cached: tuple[int, Found] | None = None
+        self._log.parent.mkdir(parents=True, exist_ok=True)
+        if not self._log.exists() or not _Reading(job, self._project).stands():
+            shutil.rmtree(job.out, ignore_errors=True)
+            job.journal.unlink(missing_ok=True)
+            if job.checkpoint and self._log.exists():
+                job.checkpoint.unlink(missing_ok=True)
+            self._log.write_bytes(os.fsencode(f"{time.time()} {_START} {self._project.root}\0"))
+
+    def read(self) -> Found:
+        """Its packed inputs, marks of the files that it wrote, and its libraries' versions."""
+        size = self._log.stat().st_size
+        if self._cached is None or self._cached[0] != size or size < 100_000:
+            self._cached = size, _Reading(self._job, self._project).found()
+            self._project.save()
+        return self._cached[1]
+
+
+class _Reading:
+    def __init__(self, job: Job, project: Project) -> None:
+        assert job.file_log
+        self._job, self._project = job, project
+        self._opened: dict[str, dict[str, float]] = {kind: {} for kind in _START + KINDS}
+        for entry in os.fsdecode(job.file_log.read_bytes()).split("\0")[:-1]:
+            stamp, kind, path = entry.split(" ", 2)
+            if path.endswith(".pyc") and kind == READ:
+                with suppress(ValueError):
+                    path = source_from_cache(path)
+            if "/." in path or "//" in path or path.endswith("/"):
+                path = os.path.normpath(path)
+            self._opened[kind].setdefault(path, float(stamp))
+        self._started = min(self._opened[_START].values(), default=0)
+        self._excluded = self._exclusions()
+        self._read = {path: at for path, at in self._opened[READ].items() if self._counts(path)}
+        self._written = set(filter(self._counts, self._opened[WRITE] | self._opened[APPEND]))
+        for path, when in self._opened[UPDATE].items():  # as np.memmap opens even to read
+            if self._counts(path) and _changed_at(path) > when - _CLOCK_LAG:
+                self._written.add(path)
+            elif self._counts(path):
+                self._read[path] = when
+
+    def stands(self) -> bool:
+        """Whether all that it has read, or may have read from C, is as it was."""
+        last_epoch = max(self._started, _changed_at(str(self._job.journal)))
+        read = {
+            path: last_epoch
+            for each in filter(self._may_be_input, self._named())
+            for path in _all(each)
+        }
+        read |= {path: self._started for each in self._given() for path in _all(each)} | self._read
+        is_changed = (_changed_at(path) > read[path] for path in read.keys() - self._written)
+        return self._project.root in self._opened[_START] and not any(is_changed)
+
+    def found(self) -> Found:
+        project, files, patterns, outputs = self._project, {}, [], set(self._written)
+        for path in (*self._given(), *filter(self._is_input, self._named())):
+            patterns += [f"{path}/**"] * os.path.isdir(path)
+            self._read = dict.fromkeys(_all(path), self._started) | self._read
+        for path, when in self._read.items():
+            if path not in self._written:
+                files[path], changed_at = project.look(path)
+                if changed_at > when:
+                    files[path] = UNKNOWN
+                elif changed_at > self._started:  # written from C, or by another run
+                    outputs.add(path)
+        for path in filter(self._counts, self._opened[MISS]):
+            if _kind(path)[1] and path not in self._written and not os.path.lexists(path):
+                files[path] = ABSENT
+        for pattern in self._listings():
+            patterns.append(pattern)
+            files.update({path: LISTED for path in members(pattern) if path not in files})
+        names = {project.name(path): state for path, state in files.items()}
+        inputs = Inputs(project.root, socket.gethostname(), names, [*map(project.name, patterns)])
+        marks = {project.name(path): (project.mark(path), self._use(path)) for path in outputs}
+        return (
+            inputs.pack() if names or patterns else None,
+            {name: (mark, use) for name, (mark, use) in marks.items() if mark != ABSENT or use},
+            self._libraries(),
+        )
+
+    def _use(self, path: str) -> str:
+        """Whether it also read a file that it wrote whole, and so may have read another run's."""
+        read, written = (self._opened[kind].get(path) for kind in (READ, WRITE))
+        return "" if not (read and written) else READ_FIRST if read < written else READ_BACK
+
+    def _counts(self, path: str) -> bool:
+        return not (self._excluded.match(path) or self._project.ignores(path))
+
+    def _exclusions(self) -> re.Pattern[str]:
+        """Libraries, the system, caches and our own files. The study's folder may lie in these."""
+        folders = [*_SYSTEM, *_SYSTEM_TOO, os.environ.get("XDG_CACHE_HOME"), cache_folder()]
+        folders += [self._job.files, *filter(_is_python_s, self._opened[LIBRARIES])]
+        folders += [_PACKAGE / name for name in ("search", "studies", "trainers", "__init__.py")]
+        if not self._job.options.program:  # these are in the run's id, wherever they lie
+            folders += map(self._job.run.settings.get, ("data_dir", "weights"))
+        starts = [f"{re.escape(str(folder))}(/|$)" for folder in folders if folder]
+        starts += [re.escape(f"{Path.home()}/."), r".*/python3\d+\.zip$"]
+        return re.compile("|".join(s for s in starts if not re.match(s, self._project.root)))
+
+    def _given(self) -> list[str]:
+        """`inputs`, and a command's program and script: they count whatever the run does."""
+        options = self._job.options
+        start = [word for word in words(options.command or "")[:2] if "{" not in word]
+        scripts = [path for path in map(self._absolute, start) if os.path.isfile(path)]
+        if options.command and not self._opened[LIBRARIES]:  # its Python, if any, went unheard
+            scripts += (path for path in _all(self._project.root) if path.endswith(".py"))
+        return [*map(self._absolute, options.inputs), *filter(self._counts, scripts)]
+
+    def _named(self) -> list[str]:
+        options, settings = self._job.options, self._job.run.settings
+        if not options.program:  # a data set's arguments are judged by the images that they give
+            settings = {k: v for k, v in settings.items() if k.startswith(("model.", "method."))}
+        literals = [word.rpartition("=")[2] for word in words(options.command or "")]
+        named = [self._absolute(text) for text in _texts([settings, literals]) if text.strip()]
+        for path in named:  # it grows by the files that shell scripts name
+            if path.endswith(".sh") and os.path.isfile(path):
+                text = Path(path).read_text(errors="replace")
+                found = map(self._absolute, dict.fromkeys(re.findall(r"[\w./~-]+", text)))
+                named += [each for each in found if each not in named and os.path.isfile(each)]
+        return named
+
+    def _may_be_input(self, path: str) -> bool:
+        """A setting may as well name the place for the run's output, or the whole project."""
+        if not os.path.exists(path) or self._holds_the_project(path) or not self._counts(path):
+            return False
+        return not any(f"{written}/".startswith(f"{path}/") for written in self._written)
+
+    def _is_input(self, path: str) -> bool:
+        """What changed during the run is taken for output that was written from C."""
+        return self._may_be_input(path) and all(
+            _changed_at(each) < self._started for each in {path, *_all(path)}
+        )
+
+    def _holds_the_project(self, folder: str) -> bool:
+        return f"{self._project.root}/".startswith(folder.rstrip("/") + "/")
+
+    def _listings(self) -> Iterator[str]:
+        """In a folder that it listed, more of the kind that it read there would have been read."""
+        kinds: dict[str, set[str]] = {}
+        for folder, suffix in {_kind(path) for path in self._read.keys() - self._written}:
+            kinds.setdefault(folder, set()).add(suffix)
+        above = {str(parent) for folder in kinds for parent in Path(folder).parents}
+        written = set(map(_kind, self._written))
+        above -= {str(parent) for folder, _ in written for parent in Path(folder).parents}
+        for folder in self._opened[LIST]:
+            suffixes = kinds.get(folder, set()) - {".py", ""}
+            yield from (f"{folder}/*{s}" for s in sorted(suffixes) if (folder, s) not in written)
+            if folder in above and not self._holds_the_project(folder):
+                yield f"{folder}/*/"
+
+    def _libraries(self) -> dict[str, str]:
+        """Those that the user's files import."""
+        sources = (path for path in self._read if path.endswith(".py"))
+        modules = {name for path in sources for name in _imported(path, _changed_at(path))}
+        if self._job.options.command and modules & {"timm", "lightning", "pytorch_lightning"}:
+            modules.add("torch")
+        return of_modules(modules - sys.stdlib_module_names, tuple(self._opened[LIBRARIES]))
+
+    def _absolute(self, text: str) -> str:
+        return os.path.abspath(os.path.join(self._project.root, os.path.expanduser(text)))
+
+
+@cache
+def _project(root: Path, ignore: tuple[str, ...]) -> Project:
+    return Project(root, ignore)
+
+
+def _changed_at(path: str) -> float:
+    try:
+        return os.stat(path).st_ctime
+    except (OSError, ValueError):
+        return 0
+
+
+def _all(path: str) -> list[str]:
+    return list(members(f"{path}/**")) if os.path.isdir(path) else [path]
+
+
+def _kind(path: str) -> tuple[str, str]:
+    folder, _, name = path.rpartition("/")
+    return folder, name[name.rfind(".") :] if "." in name else ""
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and "\0" not in value:
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+
+
+@cache
+def _is_python_s(folder: str) -> bool:
+    """Whether an entry of a Python's path holds the standard library or installed ones."""
+    return Path(folder, "os.py").exists() or any(Path(folder).glob("*.dist-info"))
+
+
+@cache
+def _imported(path: str, changed_at: float) -> frozenset[str]:
+    names: list[str] = []
+    with suppress(OSError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(Path(path).read_bytes())):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.append(node.module)
+    return frozenset(name.partition(".")[0] for name in names)

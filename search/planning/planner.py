@@ -1,0 +1,319 @@
+"""What to run next, over all rows of a study. It knows the store, and nothing of Ray."""
+
+import re
+from collections import Counter, deque
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...studies.records.progress import error_summary
+from ...studies.records.run import Metrics, Report, Run, timing_run
+from ...studies.records.space import canonical
+from ...studies.records.versions import Versions
+from ...studies.records.winner import Outcome, outcome
+from ...studies.spec.study import Study
+from ...studies.storage import leases, queries, store
+from ...studies.storage.database import Database
+from ...studies.storage.store import Link
+from .reuse import Finder
+from .row_plan import RowPlan
+
+ALIKE_FAILURES = 5
+MAX_ATTEMPTS = 4
+
+
+@dataclass
+class _Live:
+    link: Link
+    prunable: bool
+    seconds_before: float  # of its earlier attempts
+    seconds: float = 0.0
+    epochs: int = 0
+    last: Metrics | None = None
+
+
+class Planner:
+    """Building one only reads: it catches up with all that is stored. `start` begins to write."""
+
+    def __init__(self, study: Study, db: Database | None, versions: Versions | None = None) -> None:
+        self.study, self._db, self.finder = study, db, Finder(study, db, versions)
+        self.plans = [
+            RowPlan(row, position, self.finder.locate) for position, row in enumerate(study.rows)
+        ]
+        self.give_up: str | None = None
+        self.trained = 0
+        self._driver = ""
+        self._wanted: dict[str, list[Link]] = {}  # by the id of each run that is not over
+        self._changed: list[Link] = []
+        self._live: dict[str, _Live] = {}
+        self._elsewhere: set[str] = set()  # being trained by another driver
+        self._failed: set[str] = set()  # by now; not tried again until the next command
+        self._failed_before: set[str] = set()
+        self._first_errors: list[str] | None = []  # None once a run has ended otherwise
+        self._pruned: dict[str, dict[str, int]] = {}  # rows with one search share its verdicts
+        self._attempts: Counter[str] = Counter()
+        self._searching = dict(enumerate(self.plans))
+        self._confirming: deque[Link] = deque()
+        self._timing: deque[Link] = deque()
+        self._comparisons: dict[str, list[RowPlan]] = {}
+        for plan in self.plans:
+            self._comparisons.setdefault(canonical(plan.row.across), []).append(plan)
+        for plan in self.plans:
+            self._catch_up(plan)
+
+    @property
+    def db(self) -> Database:
+        assert self._db is not None
+        return self._db
+
+    @property
+    def finished(self) -> bool:
+        return not self._wanted and not self._searching
+
+    @property
+    def trains(self) -> bool:
+        """Whether more than timings is left."""
+        wanted = (links[0] for links in self._wanted.values())
+        return bool(self._searching) or any(link.phase != "timing" for link in wanted)
+
+    @property
+    def times(self) -> bool:
+        return any(link.phase == "timing" for plan in self.plans for link in plan.links)
+
+    @property
+    def state(self) -> str:
+        outcomes = (each for plan in self.plans for each in plan.outcomes.values())
+        is_whole = self.finished and all(each.state != "failed" for each in outcomes)
+        return "done" if is_whole else "incomplete"
+
+    @property
+    def expects_more(self) -> bool:
+        """Whether runs beyond the live ones are still to come."""
+        return bool(self._searching) or len(self._wanted) > len(self._live)
+
+    @property
+    def has_work(self) -> bool:
+        # Timings come last, as one needs a card to itself.
+        may_time = self._timing and not self._searching
+        return bool(self._confirming or may_time) or self._neediest() is not None
+
+    def start(self, driver: str) -> None:
+        """Store the rows, as the driver that has taken the study."""
+        self._driver = driver
+        rows = [
+            {"position": plan.position, "description": plan.description()}
+            | {"search": plan.search_id, "winner": plan.winner, "settled": plan.settled}
+            for plan in self.plans
+        ]
+        links = [link for plan in self.plans for link in plan.links]
+        store.begin(self.db, self.study.name, self.study.source, rows, links)
+
+    def next_run(self, slots: int = 1) -> tuple[Run, bool] | None:
+        """Claim a run, and say whether it may be pruned. None means: nothing just now."""
+        while self.give_up is None and self.has_work:
+            link = self._next_link(slots)
+            if link is None or link not in self._wanted.get(link.run.id, ()):
+                continue
+            if link.run.id in self._live or link.run.id in self._elsewhere:
+                continue
+            if (seconds := store.claim(self.db, link.run, self._driver)) is None:
+                self._elsewhere.add(link.run.id)
+                continue
+            plan = self.plans[link.position]
+            plan.in_flight += 1
+            self._live[link.run.id] = _Live(link, plan.may_prune(link), seconds)
+            return link.run, plan.may_prune(link)
+        return None
+
+    def report(self, run_id: str, report: Report) -> bool:
+        """Store news of a run, and say whether it is over: ended, or to be pruned."""
+        live = self._live[run_id]
+        run, plan = live.link.run, self.plans[live.link.position]
+        pruner = plan.pruner if live.prunable else None
+        pruned_by = None
+        if pruner and pruner.should_stop(run, report.epochs) and report.state == "running":
+            searches = {self.plans[link.position].search_id for link in self._wanted[run_id]}
+            if len(searches) == 1:  # else another row needs the whole of it
+                report.state, pruned_by = "pruned", plan.search_id
+        live.seconds = max(live.seconds, report.seconds)
+        total = replace(report, seconds=live.seconds_before + live.seconds)
+        total.error, total.output = (
+            text and self.db.redacted(text) for text in (report.error, report.output)
+        )
+        store.record(self.db, run_id, self._driver, total, live.epochs, pruned_by)
+        live.epochs += len(report.epochs)
+        if pruned_by:
+            plan.pruned[run_id] = live.epochs
+        live.last = report.epochs[-1] if report.epochs else live.last
+        self._changed += self._wanted[run_id]
+        if report.state == "running":
+            return False
+        result = outcome(report.state, live.last, run.metric)
+        if pruner:
+            pruner.finish(run, result.score)
+        del self._live[run_id]
+        plan.in_flight -= 1
+        if report.state == "queued":
+            self._enqueue(live.link, first=True)
+        else:
+            self.trained += run.split != "timing"
+            self._watch_first_errors(run, report.error)
+            self._settle(run_id, result)
+        return True
+
+    def crashed(self, run_id: str, report: Report) -> None:
+        """The run was ended from outside. It is tried again, but not for ever."""
+        self._attempts[run_id] += 1
+        state = "queued" if self._attempts[run_id] < MAX_ATTEMPTS else "failed"
+        error = f"{report.error} Tried {self._attempts[run_id]} times."
+        self.report(run_id, replace(report, state=state, error=error))
+
+    def requeue_live(self) -> None:
+        for run_id in list(self._live):
+            self.report(run_id, Report(state="queued"))
+
+    def poll(self) -> None:
+        """Look at the runs that other drivers hold."""
+        if not self._elsewhere:
+            return
+        leases.release_dead(self.db)
+        for run_id, stored in store.run_states(self.db, set(self._elsewhere)).items():
+            if stored.state == "running":
+                continue
+            self._elsewhere.remove(run_id)
+            link = self._wanted[run_id][0]
+            result = outcome(stored.state, stored.metrics, link.run.metric)
+            if result.state in ("queued", "pruned"):
+                self._enqueue(link, first=True)
+            else:
+                self._settle(run_id, result)
+
+    def take_changed(self) -> list[Link]:
+        """The runs that may have changed since the last call, and all that are not at rest."""
+        changed, self._changed = self._changed, []
+        return changed + [
+            link for id in (*self._live, *self._elsewhere) for link in self._wanted[id]
+        ]
+
+    def _catch_up(self, plan: RowPlan) -> None:
+        row, points = plan.row, plan.row.grid
+        if points is None:
+            plan.search_id, points = self.finder.search(row, plan.to_explore)
+        if self._db and row.options.pruner:
+            stored = store.pruned_runs(self._db, plan.search_id)
+            plan.pruned = self._pruned.setdefault(plan.search_id, stored)
+        self._extend(plan, plan.explore(points))
+
+    def _neediest(self) -> RowPlan | None:
+        """The first row with the fewest live runs: a sampler does best when it has seen all."""
+        best = None
+        for plan in self._searching.values():
+            if (plan.ready or plan.can_sample) and (not best or plan.in_flight < best.in_flight):
+                best = plan
+                if not plan.in_flight:
+                    break
+        return best
+
+    def _next_link(self, slots: int) -> Link | None:
+        # Some confirming runs are kept back, to fill the gaps that the last searches will leave.
+        plan = self._neediest()
+        if plan is None or len(self._confirming) > 2 * (slots - 1):
+            return (self._confirming or self._timing).popleft()
+        if not plan.ready:
+            point = plan.propose()
+            if point is not None:
+                point = store.add_trial(self.db, plan.search_id, len(plan.points), point)
+            self._extend(plan, plan.explore([] if point is None else [point]))
+        return plan.ready.popleft() if plan.ready else None
+
+    def _extend(self, plan: RowPlan, links: list[Link]) -> None:
+        """Add runs to a row, and go on through every stage that is already stored."""
+        new = list(links)
+        was_settled = plan.settled
+        self._look_up(plan, links)
+        while links := plan.next_stage():
+            new += links
+            self._look_up(plan, links)
+        just_settled = plan.settled and not was_settled
+        if self._driver and (new or just_settled):
+            verdict: dict[str, Any] = (
+                {"winner": plan.winner, "settled": True} if just_settled else {}
+            )
+            store.extend_row(self.db, self.study.name, plan.position, new, **verdict)
+        if just_settled:
+            del self._searching[plan.position]
+            self._time_steps(plan)
+
+    def _look_up(self, plan: RowPlan, links: list[Link]) -> None:
+        ids = [link.run.id for link in links]
+        stored = store.run_states(self._db, ids) if self._db and ids else {}
+        retries = []
+        for link in links:
+            run, found = link.run, stored.get(link.run.id)
+            result = outcome(found.state, found.metrics, run.metric) if found else Outcome("queued")
+            if run.id in plan.pruned:
+                plan.outcomes[run.id] = Outcome("pruned")
+            elif run.id in self._failed:
+                plan.outcomes[run.id] = Outcome("failed")
+            elif found and store.has_result(found, run):
+                plan.outcomes[run.id] = result
+            else:
+                self._wanted.setdefault(run.id, []).append(link)
+                if result.state == "failed":
+                    self._failed_before.add(run.id)
+                    retries.append(link)
+                else:
+                    self._enqueue(link)
+        for link in retries:
+            self._enqueue(link)
+        self._changed += links
+        self._teach_pruner(plan, links)
+
+    def _teach_pruner(self, plan: RowPlan, links: list[Link]) -> None:
+        """Stored runs are yardsticks too."""
+        if not (self._db and plan.pruner):
+            return
+        done = [link.run for link in links if plan.may_prune(link) and link.run.id in plan.outcomes]
+        done = [run for run in done if plan.outcomes[run.id].state == "done"]
+        curves = queries.curves(self._db, [run.id for run in done])
+        for run in done:
+            plan.pruner.should_stop(run, curves[run.id])
+            plan.pruner.finish(run, plan.outcomes[run.id].score)
+
+    def _time_steps(self, settled: RowPlan) -> None:
+        """Once a winner and its reference's are both known, their steps can be compared."""
+        reference, *others = self._comparisons[canonical(settled.row.across)]
+        if self.study.options.program or reference.winner is None:
+            return
+        for plan in others if settled is reference else [settled]:
+            if plan.winner is not None:
+                ours, theirs = (
+                    next(link.run for link in each.links if link.phase == "confirm")
+                    for each in (plan, reference)
+                )
+                run = timing_run(ours, theirs, plan.row.pins.device)
+                self._extend(plan, [plan.link("timing", plan.winner, run)])
+
+    def _enqueue(self, link: Link, *, first: bool = False) -> None:
+        queues = {"confirm": self._confirming, "timing": self._timing}
+        queue = queues.get(link.phase, self.plans[link.position].ready)
+        (queue.appendleft if first else queue.append)(link)
+
+    def _settle(self, run_id: str, result: Outcome) -> None:
+        if result.state == "failed":
+            self._failed.add(run_id)
+        links = self._wanted.pop(run_id)
+        self._changed += links
+        for link in links:
+            self.plans[link.position].outcomes[run_id] = result
+        for link in links:
+            self._extend(self.plans[link.position], [])
+
+    def _watch_first_errors(self, run: Run, error: str | None) -> None:
+        """Runs that failed last time do not count, or they would block the rest for ever."""
+        if self._first_errors is None or run.id in self._failed_before or run.split == "timing":
+            return
+        self._first_errors.append(re.sub(r"\d+", "0", error_summary(error or "")))
+        if error is None or len(set(self._first_errors)) > 1:
+            self._first_errors = None
+        elif len(self._first_errors) == ALIKE_FAILURES:
+            self.give_up = f"stopped early, as the first {ALIKE_FAILURES} runs all failed alike"

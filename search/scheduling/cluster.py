@@ -1,0 +1,147 @@
+"""Starting a private Ray, or joining one."""
+
+import logging
+import os
+import secrets
+import shutil
+import signal
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+
+from ...studies.records.run import digest
+from ...studies.storage.leases import machine
+from ...studies.storage.secrets import PASSWORDS
+from ...trainers.errors import ClusterAway, InputError
+from . import signals
+from .resources import allowed_cores
+
+# Ray reads several of these when it is imported.
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the working folder
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+}
+_REAL_HOME = "BANDSWEEP_REAL_HOME"  # for the workers, as a private Ray starts with a false HOME
+_QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_PRIVATE_TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives it
+
+
+def nodes() -> list[dict[str, float]]:
+    import ray
+
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def settle_in(*, has_gpu: bool) -> None:
+    """Give a new worker the environment that its runs expect."""
+    if _REAL_HOME in os.environ:
+        os.environ["HOME"] = os.environ[_REAL_HOME]
+    if not has_gpu:  # Ray leaves all the node's cards in view
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Path]:
+    """Connect to Ray, and give a scratch folder. A caller's own `ray.init` is used as it is."""
+    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
+    private["RAY_AUTH_TOKEN"] = _PRIVATE_TOKEN
+    private["RAY_worker_niceness"] = "0"  # at Ray's 15, any other job on the core starves a run
+    is_private = not address and not _is_initialised()
+    with environment(_ALWAYS | private if is_private else _ALWAYS), _scratch() as scratch:
+        import ray
+
+        if ray.is_initialized():
+            yield scratch
+            return
+        try:
+            # Ray would tell the whole cluster our command line, which may hold a password.
+            nameless = patch("ray._private.utils.get_entrypoint_name", lambda: "bandsweep")
+            # It also takes SIGTERM over, and this gives it back.
+            with nameless, signals.handled(signals.terminations(), signal.default_int_handler):
+                _join(address) if address else _start_private(scratch)
+            yield scratch
+        finally:
+            ray.shutdown()
+
+
+def _is_initialised() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def _start_private(scratch: Path) -> None:
+    import ray
+
+    # Unless this file is in its home, a Ray head asks three cloud metadata addresses where it is.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    homes = {"HOME": str(scratch), _REAL_HOME: str(Path.home())}
+    homes["PYTHONUSERBASE"] = site.getuserbase()  # else found through HOME
+    with environment(homes | dict.fromkeys(PASSWORDS)):
+        ray.init(
+            address="local",
+            num_cpus=allowed_cores(),
+            include_dashboard=False,
+            object_store_memory=100 * 2**20,
+            _node_ip_address="127.0.0.1",
+            _temp_dir=str(scratch),
+            **_QUIET,
+        )
+
+
+def _join(address: str) -> None:
+    import ray
+
+    host, _, port = address.rpartition(":")
+    if address != "auto" and ("/" in address or not port.isdigit()):
+        raise InputError(f"--ray: got {address!r}; accepted: the head's HOST:PORT, or auto")
+    try:
+        if address != "auto":  # Ray itself would keep trying for minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        ray.init(address=address, **_QUIET)
+    except (OSError, OverflowError, RuntimeError, ray.exceptions.RayError) as error:
+        cause = " ".join(str(error).split())[:400]
+        raise ClusterAway(f"cannot join the Ray cluster at {address}: {cause}") from None
+
+
+@contextmanager
+def environment(values: Mapping[str, str | None]) -> Iterator[None]:
+    """Set or, with None, unset environment variables for a while."""
+
+    def apply(values: Mapping[str, str | None]) -> None:
+        for key, value in values.items():
+            os.environ.pop(key, None) if value is None else os.environ.update({key: value})
+
+    before = {key: os.environ.get(key) for key in values}
+    apply(values)
+    try:
+        yield
+    finally:
+        apply(before)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """Short, as Ray's socket paths stop at 107 bytes. Those of killed drivers are removed."""
+    base = Path(tempfile.gettempdir())
+    if len(os.fsencode(base)) > 16:
+        base = Path("/tmp")
+    mark = digest(machine())  # containers may share the folder, but not their pids
+    for old in base.glob("bsw-*-*"):
+        with suppress(OSError, ValueError):
+            if (old / mark).exists() and not psutil.pid_exists(int(old.name.split("-")[1])):
+                shutil.rmtree(old)
+    with tempfile.TemporaryDirectory(
+        prefix=f"bsw-{os.getpid()}-", dir=base, ignore_cleanup_errors=True
+    ) as folder:
+        (Path(folder) / mark).touch()
+        yield Path(folder)

@@ -1,0 +1,292 @@
+"""Running a planner's runs as Ray Tune trials on reused workers."""
+
+import logging
+import pickle
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.experiment import Trial
+from ray.tune.progress_reporter import TrialProgressCallback
+from ray.tune.schedulers import FIFOScheduler, TrialScheduler
+from ray.tune.search import Searcher
+
+from ...studies.records.run import Report, Run
+from ..execution.job import MEMORY_ADVICE, Job
+from ..execution.process import News
+from ..planning.planner import Planner
+from . import cluster
+from .cards import Card
+from .resources import Pool
+from .watchdog import Watchdog
+from .worker import Worker
+
+_STAND_BY_SECONDS = 30  # an idle worker is kept this long, since a new one must import torch
+_TUNE = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_FORCE_TRIAL_CLEANUP_S": "10",  # or a worker that dies as it stops keeps its share for 600
+    "TUNE_GLOBAL_CHECKPOINT_S": str(10**12),  # SQL is the only state
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # `suggest` sets the real limit
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+}
+
+
+class _Over(Exception):
+    """Leaves Tune's loop, and spares the snapshot of every trial that it would end with."""
+
+
+@dataclass
+class _Assignment:
+    run_id: str
+    watchdog: Watchdog | None = None  # from the moment it has a worker
+    card: Card | None = None
+    has_epochs: bool = False
+    seconds: float = 0.0
+
+
+class Dispatcher:
+    """Joins Tune's hooks to the planner. `tick` is called often; it returns whether to go on."""
+
+    def __init__(
+        self,
+        planner: Planner,
+        pool: Pool,
+        make_job: Callable[[Run, bool], Job],
+        tick: Callable[[], bool],
+    ) -> None:
+        self._planner, self._pool, self._make_job, self._tick = planner, pool, make_job, tick
+        self._assigned: dict[str, _Assignment] = {}  # by Tune's trial id
+        self._standing_by: set[str] = set()
+        # A parked trial only holds a part of a card, so that Ray puts no run there.
+        self._parked: dict[Trial, object] = {}  # with the layout that it serves
+        self._freed_at = -float("inf")
+        self._checked_at = -float("inf")
+        self._trained_at = time.monotonic()
+        self._error: Exception | None = None
+
+    def run(self, scratch: Path) -> None:
+        study = self._planner.study
+        worker = tune.with_parameters(Worker, options=study.options, code=study.code)
+        logging.getLogger("ray").setLevel(logging.CRITICAL)
+        with cluster.environment(_TUNE), warnings.catch_warnings(action="ignore"):
+            tuner = tune.Tuner(
+                tune.with_resources(worker, _request),
+                tune_config=tune.TuneConfig(
+                    search_alg=_Searcher(self),
+                    scheduler=_Scheduler(self),
+                    num_samples=-1,
+                    reuse_actors=True,
+                    trial_dirname_creator=lambda trial: trial.trial_id,
+                ),
+                run_config=tune.RunConfig(
+                    name=scratch.name,
+                    storage_path=str(scratch),
+                    verbose=0,
+                    callbacks=[_Callback(self)],
+                    checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                ),
+            )
+            try:
+                tuner.fit()
+            except Exception as error:
+                if self._error or not isinstance(error, _Over):
+                    raise self._error or error from None
+
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        share, slots = self._pool.share, min(self._pool.slots, self._pool.fit - len(self._parked))
+        if len(self._assigned) + len(self._standing_by) >= max(slots, 1):
+            return None
+        if claimed := self._planner.next_run(max(slots, 1)):
+            self._assigned[trial_id] = _Assignment(claimed[0].id)
+            if share.gpus and claimed[0].split == "timing":  # with no other run on the card
+                share = replace(share, gpus=1)
+            return {"job": pickle.dumps(self._make_job(*claimed)), "share": share}
+        if self._should_stand_by():
+            self._standing_by.add(trial_id)
+            return {"job": None, "share": share}
+        if not (self._assigned or self._standing_by):
+            raise _Over  # what is left waits for another driver, which may need our workers
+        return None
+
+    def on_result(self, trial: Trial, result: dict[str, Any]) -> str:
+        """Say what Tune is to do with the trial."""
+        try:
+            if trial.trial_id in self._standing_by:
+                if self._planner.has_work or not self._should_stand_by():
+                    self._standing_by.remove(trial.trial_id)
+                    return TrialScheduler.STOP
+            elif "card" in result and trial.trial_id in self._assigned:
+                return self._place(trial, result["card"])
+            elif trial.trial_id in self._assigned:  # else its worker is being killed
+                return self._hear(trial, result["news"])
+        except Exception as error:  # Tune would turn it into text
+            self._error = error
+            raise
+        return TrialScheduler.CONTINUE
+
+    def unparked(self) -> list[Trial]:
+        """The parked trials that are to end. A card that must stay free is then parked on anew."""
+        outdated = [trial for trial, layout in self._parked.items() if layout != self._layout()]
+        for trial in outdated:
+            del self._parked[trial]
+        return outdated
+
+    def on_step_end(self, trials: list[Trial]) -> None:
+        now = time.monotonic()
+        if now - self._checked_at > 1:
+            self._checked_at = now
+            self._end_hung_runs(trials, now)
+            if any(each.card for each in self._assigned.values()):
+                self._trained_at = now
+            elif now - self._trained_at > _STAND_BY_SECONDS:  # no other card is to be had
+                self._trained_at = now
+                self._pool.cards.wake()
+        for trial in trials:
+            if trial.is_finished():
+                self._standing_by.discard(trial.trial_id)
+                if lost := self._assigned.pop(trial.trial_id, None):
+                    self._report(lost, Report([], "killed", lost.seconds, _crash_text(trial)))
+        # This is Tune's own list, which it scans at every step.
+        trials[:] = [trial for trial in trials if not trial.is_finished()]
+        if not self._tick():
+            raise _Over
+
+    def _layout(self) -> object:
+        return self._pool.share, self._pool.fit, self._pool.cards.resting
+
+    def _place(self, trial: Trial, card: Card) -> str:
+        """The worker has told its card, and starts the run at its next step."""
+        pool = self._pool
+        busy = Counter(each.card for each in self._assigned.values() if each.card)
+        has_spare = len(self._parked) < pool.fit - pool.slots
+        if card in pool.cards.resting or (has_spare and pool.is_crowded(card, busy)):
+            self._planner.report(self._assigned.pop(trial.trial_id).run_id, Report(state="queued"))
+            self._parked[trial] = self._layout()
+            return TrialScheduler.NOOP
+        self._assigned[trial.trial_id].card = card
+        return TrialScheduler.CONTINUE
+
+    def _hear(self, trial: Trial, news: News) -> str:
+        assignment = self._assigned[trial.trial_id]
+        assignment.seconds = news.seconds
+        self._watchdog(assignment).hear(
+            time.monotonic(),
+            epochs=len(news.epochs),
+            cpu_seconds=news.cpu_seconds,
+            is_paced=news.is_paced,
+        )
+        if news.epochs and assignment.card and not assignment.has_epochs:
+            assignment.has_epochs = True
+            self._pool.cards.vouch(assignment.run_id, assignment.card)
+        has_news = news.epochs or news.provenance or news.output or news.state != "running"
+        if not (has_news and self._report(assignment, news)):
+            return TrialScheduler.CONTINUE
+        del self._assigned[trial.trial_id]
+        self._freed_at = time.monotonic()
+        return TrialScheduler.STOP
+
+    def _report(self, assignment: _Assignment, report: Report, *, hung: bool = False) -> bool:
+        """Tell the planner, and say whether this attempt is over."""
+        run_id, card, pool = assignment.run_id, assignment.card, self._pool
+        failed_at_once = (report.state == "failed" or hung) and not assignment.has_epochs
+        if failed_at_once and card:
+            error = self._planner.db.redacted(report.error or "")
+            if pool.cards.excuse(run_id, card, error, pool.card_count):
+                report.state, report.error = "queued", None
+        if report.state == "killed":
+            self._planner.crashed(run_id, report)
+            return True
+        return self._planner.report(run_id, report)
+
+    def _should_stand_by(self) -> bool:
+        is_recent = time.monotonic() - self._freed_at < _STAND_BY_SECONDS
+        return is_recent and self._planner.expects_more and bool(self._assigned)
+
+    def _watchdog(self, assignment: _Assignment) -> Watchdog:
+        if assignment.watchdog is None:
+            patience = self._planner.study.options.hang_seconds
+            assignment.watchdog = Watchdog(patience, time.monotonic())
+        return assignment.watchdog
+
+    def _end_hung_runs(self, trials: list[Trial], now: float) -> None:
+        for trial in trials:
+            assignment = self._assigned.get(trial.trial_id)
+            if assignment is None or trial.status != Trial.RUNNING:
+                continue
+            if verdict := self._watchdog(assignment).verdict(now):
+                del self._assigned[trial.trial_id]
+                if actor := trial.temporary_state.ray_actor:  # it may be past answering
+                    ray.kill(actor)
+                self._report(
+                    assignment, Report([], "killed", assignment.seconds, verdict), hung=True
+                )
+
+
+def _request(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+    return tune.PlacementGroupFactory([{"CPU": config["share"].cpus, "GPU": config["share"].gpus}])
+
+
+def _crash_text(trial: Trial) -> str:
+    cause = trial.get_pickled_error()
+    if isinstance(cause, ray.exceptions.OutOfMemoryError):
+        return MEMORY_ADVICE
+    return (
+        f"{cause or ''}\nThe worker died. If the system killed it for memory, lower batch_size "
+        "or --parallel."
+    ).lstrip()
+
+
+class _Hook:
+    """Tune pickles its hooks to disk, and the dispatcher can reach the database's password."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__()
+        self.dispatcher = dispatcher
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _Searcher(_Hook, Searcher):
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        return self.dispatcher.suggest(trial_id)
+
+    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
+        """Not told of every end, so `on_step_end` looks for itself."""
+
+
+class _Scheduler(_Hook, FIFOScheduler):
+    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
+        return self.dispatcher.on_result(trial, result)
+
+    def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
+        """Tune keeps every ended trial for a snapshot that is never taken."""
+        tune_controller._tune_controller._stopped_trials.clear()
+        tune_controller._tune_controller._trials_to_cache.clear()
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
+        """The newest: an older one would take a freed worker and kill its own, still booting."""
+        for parked in self.dispatcher.unparked():  # this hook has the controller at every step
+            tune_controller.stop_trial(parked)
+        newest_first = reversed(tune_controller.get_trials())
+        return next((trial for trial in newest_first if trial.status == Trial.PENDING), None)
+
+
+class _Callback(_Hook, TrialProgressCallback):
+    """Takes the place of Tune's own progress callback, which holds on to every trial."""
+
+    def log_result(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
+        self.dispatcher.on_step_end(trials)

@@ -1,0 +1,75 @@
+"""Asking the workers what they have, before any run: their device and their libraries."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from ...studies.spec.options import Options
+from ...studies.spec.study import Study
+from ...trainers.errors import InputError
+from ...trainers.plugins.usercode import UserCode
+from ..execution.job import require_gpu
+from ..execution.libraries import versions
+from .cluster import settle_in
+from .resources import Pool
+
+_PATIENCE_SECONDS = 60  # for a second opinion, from cards that others may be using
+
+
+@dataclass(frozen=True)
+class Survey:
+    versions: dict[str, str]
+    precision: str = "auto"  # neither is known of a user's trainer
+    device: str = ""
+
+
+def survey(study: Study, pool: Pool) -> Survey:
+    """Of a worker that can be given a run. If no GPU is usable, that is the one error."""
+    import ray
+
+    def ask(gpus: float) -> Any:
+        remote: Any = ray.remote(_Surveyor)
+        actors.append(remote.options(num_cpus=0 if gpus else 0.01, num_gpus=gpus).remote())
+        return actors[-1].look.remote(study.options, study.code, gpus > 0)
+
+    actors: list[Any] = []
+    try:
+        found = first = ray.get(ask(min(pool.share.gpus, 1)))
+        if isinstance(first, str):  # each actor keeps its card, so the next one gets another
+            waiting = [ask(1) for _ in range(pool.card_count - 1)]
+            while waiting and isinstance(found, str):
+                ready, waiting = ray.wait(waiting, timeout=_PATIENCE_SECONDS)
+                if not ready:
+                    break
+                found = ray.get(ready[0])
+    except ray.exceptions.RayError as error:
+        raise InputError(f"a worker failed before its first run: {error}") from None
+    finally:
+        for actor in actors:
+            ray.kill(actor)
+    if not isinstance(found, Survey):
+        raise InputError(first)
+    return found
+
+
+def _look(options: Options, code: UserCode, has_gpu: bool) -> Survey:
+    if options.program:
+        if options.trainer and has_gpu:
+            code.load(options.trainer)
+            if "torch" in sys.modules:
+                require_gpu()
+        return Survey(versions(options, code))
+    from ...trainers.training.device import best_precision, device_name
+
+    if has_gpu:
+        require_gpu()
+    return Survey(versions(options, code), best_precision(), device_name())
+
+
+class _Surveyor:
+    def look(self, options: Options, code: UserCode, has_gpu: bool) -> Survey | str:
+        settle_in(has_gpu=has_gpu)
+        try:
+            return _look(options, code, has_gpu)
+        except InputError as error:
+            return str(error)

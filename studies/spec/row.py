@@ -1,0 +1,173 @@
+"""A row of a study, and the runs that it stands for."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from ...trainers.config.resolve import SWITCHES, identity, metric_name, resolve
+from ...trainers.errors import InputError, SettingError
+from ...trainers.plugins.usercode import UserCode
+from ..records import space
+from ..records.pins import Pins
+from ..records.run import Run, data_settings, digest
+from ..records.space import Point, Space, label
+from . import command
+from .document import FileEntry
+from .nesting import nested
+from .options import Options
+
+# Confirming seeds count from 0, and no study has enough of them to reach the search's.
+FIRST_SEARCH_SEED = 1_000_000
+_MAX_CORNERS = 500
+
+
+@dataclass(frozen=True)
+class Row:
+    arm: str
+    is_reference: bool
+    across: Point
+    ablate: Point
+    fixed: dict[str, Any]  # as given, with `across` and `ablate` and without what is searched
+    space: Space
+    entries: dict[str, FileEntry]  # where each setting was written; "" is the arm itself
+    options: Options
+    code: UserCode
+    pins: Pins = field(default_factory=Pins)
+
+    @property
+    def title(self) -> str:
+        values = (f"{key}={label(value)}" for key, value in (self.across | self.ablate).items())
+        return ", ".join([self.arm, *values])
+
+    @cached_property
+    def metric(self) -> str:
+        if self.options.program:
+            return self.options.metric_label
+        return metric_name(self.settings(self.first_point))
+
+    @property
+    def first_point(self) -> Point:
+        return {key: space.ends(each)[0] for key, each in self.space.items()}
+
+    def settings(self, point: Point) -> dict[str, Any]:
+        given = self.fixed | point
+        try:
+            if self.options.command:
+                command.check_settings(self.options.command, given)
+            if self.options.program:
+                return given | nested(given)  # tables name a nested setting by its dotted name
+            settings = resolve(given, self.code)
+        except SettingError as error:
+            raise self.blame(error) from None
+        if settings.get("precision") == "auto":
+            return settings | {"precision": self.pins.precision}
+        return settings
+
+    def blame(self, error: SettingError) -> InputError:
+        """The error with its line. For a setting that is missing, that of the one it serves."""
+        served = "dataset" if error.key == "data_dir" else ""
+        entry = self.entries.get(error.key) or self.entries.get(served) or self.entries[""]
+        return entry.error(error.key, f"{error.message} (in {self.title})")
+
+    def probes(self) -> Iterator[Point]:
+        """Points that stand for the space: its corners or, if many, one change at a time."""
+        corners = {key: space.ends(each) for key, each in self.space.items()}
+        if space.size(dict(corners)) <= _MAX_CORNERS:
+            yield from space.grid(corners)
+            return
+        for start in space.grid({key: each for key, each in corners.items() if key in SWITCHES}):
+            for key, values in corners.items():
+                yield from (self.first_point | start | {key: value} for value in values)
+
+    def common_settings(self) -> dict[str, Any]:
+        """The resolved settings that the search does not change."""
+        first, *others = map(self.settings, self.probes())
+        return {
+            key: value
+            for key, value in first.items()
+            if key not in self.space and all(other.get(key) == value for other in others)
+        }
+
+    def points(self) -> Iterator[Point]:
+        """The grid, less the points that differ only in what cannot change the result."""
+        seen = set()
+        for point in space.grid(self.space):
+            if (key := self.search_run(point, 0).id) not in seen:
+                seen.add(key)
+                yield point
+
+    @cached_property
+    def grid(self) -> list[Point] | None:
+        """Every point, if the search is to try them all."""
+        if not self.space:
+            return []
+        if self.options.sampler == "grid":
+            return list(self.points())
+        affordable = self.options.budget // self.options.search_seeds
+        if space.size(self.space) > 100 * affordable:
+            return None
+        points = list(islice(self.points(), affordable + 1))
+        return points if len(points) <= affordable else None
+
+    @property
+    def search_runs(self) -> int:
+        each = self.options.search_seeds
+        return each * (self.options.budget // each if self.grid is None else len(self.grid))
+
+    @cached_property
+    def search_id(self) -> str:
+        """Searches with equal content share their trials. The budget only says how far to go."""
+        start, late = self.search_start, self._late_settings()
+        id = digest([start, late]) if late else start
+        return self.pins.searches.get(id, id)
+
+    @property
+    def search_start(self) -> str:
+        """A hash of the search as far as its first point shows it."""
+        how = self.options.model_dump(
+            include={"direction", "sampler", "search_seeds", "pruner", "prune_after"}
+        )
+        own = [self.code.digest(s) for s in (how["sampler"], how["pruner"] or "") if ":" in s]
+        first = self.search_run(self.first_point, 0).id
+        return digest([first, space.dump(self.space), self.metric, how, own])
+
+    def _late_settings(self) -> dict[str, Any]:
+        """The fixed settings that change nothing at the first point, but do elsewhere."""
+        if self.options.program or not self.space:
+            return {}
+        found = {}
+        for key in self.fixed.keys() - data_settings(self.fixed).keys():
+            rest = replace(self, fixed={k: v for k, v in self.fixed.items() if k != key})
+            if self._is_like(rest, [self.first_point]) and not self._is_like(rest, self.probes()):
+                found[key] = self.fixed[key]
+        return found
+
+    def _is_like(self, other: "Row", points: Iterable[Point]) -> bool:
+        try:
+            return all(self.search_run(p, 0).id == other.search_run(p, 0).id for p in points)
+        except InputError:
+            return False
+
+    def search_run(self, point: Point, replicate: int) -> Run:
+        return self.run(point, FIRST_SEARCH_SEED + replicate, "validation")
+
+    def confirm_runs(self, winner: Point) -> list[Run]:
+        return [self.run(winner, seed, "test") for seed in range(self.options.seeds)]
+
+    def run(self, point: Point, seed: int, split: str) -> Run:
+        settings = self.settings(point)
+        options = self.options
+        content: dict[str, Any]
+        if options.command:
+            content = {"command": command.words(options.command), "settings": settings}
+        elif options.trainer:
+            content = {"trainer": [options.trainer, self.code.digest(options.trainer)]}
+            content["settings"] = nested(settings)
+        else:
+            content = identity(settings, self.code, split)
+        if options.command or options.metric_names:  # it decides which lines are epochs
+            content["metric"] = [options.metric_names.get(split), self.metric]
+        id = digest([content, seed, split, *sorted(options.inputs)])
+        return Run(id, settings, content, seed, split, self.metric)

@@ -1,0 +1,123 @@
+"""Writing Optuna's tables directly and in bulk.
+
+Its storage API takes several queries for each parameter and each epoch, and cannot reopen a failed
+trial when the run is tried again.
+"""
+
+import json
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from .database import batches, transaction
+
+_OWNER = "bandsweep_study"
+_OF_A_TRIAL = ("params", "values", "intermediate_values", "user_attributes", "system_attributes")
+_OF_A_STUDY = ("directions", "user_attributes", "system_attributes")
+
+
+@lru_cache(maxsize=4)
+def _reflected(engine: sa.Engine) -> sa.MetaData:
+    metadata = sa.MetaData()
+    names = [f"trial_{n}" for n in _OF_A_TRIAL] + [f"study_{n}" for n in _OF_A_STUDY]
+    metadata.reflect(engine, only=names)
+    return metadata
+
+
+def _table(connection: sa.Connection, name: str) -> sa.Table:
+    return _reflected(connection.engine).tables[name]
+
+
+def _studies_of(connection: sa.Connection, study: str) -> dict[str, int]:
+    studies, attributes = _table(connection, "studies"), _table(connection, "study_user_attributes")
+    query = sa.select(studies.c.study_name, studies.c.study_id).join(attributes)
+    query = query.where(attributes.c.key == _OWNER, attributes.c.value_json == json.dumps(study))
+    return dict(connection.execute(query).all())
+
+
+class Heading(NamedTuple):
+    name: str
+    metric: str
+    direction: str
+    size: int  # trials beyond this many are removed
+
+
+@transaction
+def set_studies(connection: sa.Connection, owner: str, headings: list[Heading]) -> list[int]:
+    """Leave `owner` with just these Optuna studies, and return their ids."""
+    existing, ids = _studies_of(connection, owner), []
+    for heading in headings:
+        study_id = existing.pop(heading.name, None) or _add_study(connection, heading.name, owner)
+        aim = {"objective": 0, "direction": heading.direction.upper()}
+        label = {"key": "study:metric_names", "value_json": json.dumps([heading.metric])}
+        for name, values in (("study_directions", aim), ("study_system_attributes", label)):
+            table = _table(connection, name)
+            # The plain optuna-dashboard keeps people's notes among the system attributes.
+            key, value = next(iter(values.items()))
+            old = (table.c.study_id == study_id) & (table.c[key] == value)
+            connection.execute(table.delete().where(old))
+            connection.execute(table.insert().values(study_id=study_id), values)
+        _delete_trials(connection, study_id, heading.size)
+        ids.append(study_id)
+    for study_id in existing.values():
+        _delete_study(connection, study_id)
+    return ids
+
+
+def _add_study(connection: sa.Connection, name: str, owner: str) -> int:
+    studies = _table(connection, "studies")
+    add = studies.insert().values(study_name=name).returning(studies.c.study_id)
+    study_id: int = connection.execute(add).scalar_one()
+    attribute = {"study_id": study_id, "key": _OWNER, "value_json": json.dumps(owner)}
+    connection.execute(_table(connection, "study_user_attributes").insert(), attribute)
+    return study_id
+
+
+def _delete_study(connection: sa.Connection, study_id: int) -> None:
+    _delete_trials(connection, study_id, 0)
+    for name in (*(f"study_{name}" for name in _OF_A_STUDY), "studies"):
+        table = _table(connection, name)
+        connection.execute(table.delete().where(table.c.study_id == study_id))
+
+
+def _delete_trials(connection: sa.Connection, study_id: int, first_number: int) -> None:
+    trials = _table(connection, "trials")
+    these = (trials.c.study_id == study_id) & (trials.c.number >= first_number)
+    for batch in batches(connection.scalars(sa.select(trials.c.trial_id).where(these)).all()):
+        _empty_trials(connection, batch)
+        connection.execute(trials.delete().where(trials.c.trial_id.in_(batch)))
+
+
+def _empty_trials(connection: sa.Connection, ids: list[int]) -> None:
+    for name in _OF_A_TRIAL:
+        table = _table(connection, f"trial_{name}")
+        connection.execute(table.delete().where(table.c.trial_id.in_(ids)))
+
+
+@transaction
+def marks(connection: sa.Connection, study_id: int, numbers: list[int]) -> dict[int, str]:
+    """A mark sums up what a trial was last written from."""
+    trials, notes = _table(connection, "trials"), _table(connection, "trial_system_attributes")
+    query = sa.select(trials.c.number, notes.c.value_json).join(notes)
+    query = query.where(trials.c.study_id == study_id, trials.c.number.in_(numbers))
+    return dict(connection.execute(query.where(notes.c.key == "bandsweep")).all())
+
+
+@transaction
+def write_trials(connection: sa.Connection, study_id: int, new: dict[int, dict[str, Any]]) -> None:
+    trials = _table(connection, "trials")
+    find = sa.select(trials.c.number, trials.c.trial_id)
+    find = find.where(trials.c.study_id == study_id, trials.c.number.in_(list(new)))
+    present = set(connection.scalars(find))
+    if missing := [{"number": number} for number in new if number not in present]:
+        connection.execute(trials.insert().values(study_id=study_id, state="WAITING"), missing)
+    ids = dict(connection.execute(find).all())
+    _empty_trials(connection, list(ids.values()))
+    connection.execute(
+        trials.update().where(trials.c.trial_id == sa.bindparam("this")),
+        [trial["columns"] | {"this": ids[number]} for number, trial in new.items()],
+    )
+    for name in _OF_A_TRIAL:
+        if rows := [row | {"trial_id": ids[n]} for n, trial in new.items() for row in trial[name]]:
+            connection.execute(_table(connection, f"trial_{name}").insert(), rows)

@@ -1,0 +1,281 @@
+"""Every write to our tables. Each function is one transaction, and is safe to repeat."""
+
+import hashlib
+import time
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from ...trainers.errors import InputError, StoreError
+from ..records.run import Report, Run
+from ..records.space import Point
+from ..records.winner import outcome
+from ..spec.source import Source
+from .database import batches, insert, transaction
+from .schema import (
+    drivers,
+    epochs,
+    inputs,
+    links,
+    outputs,
+    prunings,
+    rows,
+    runs,
+    studies,
+    trials,
+    written,
+)
+
+IS_WAITING = studies.c.state.in_(["queued", "interrupted"])
+
+
+class StudyBusy(InputError):
+    """Another driver is running the study."""
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    position: int
+    number: int
+    phase: str
+    point: Point
+    run: Run
+
+
+@transaction
+def take_study(connection: sa.Connection, name: str, source: Source, driver: str) -> None:
+    """Become its only driver. What is stored of it stays as it is until `begin`."""
+    is_free = studies.c.driver.is_(None) | (studies.c.driver == driver)
+    if source.submitted_at:  # it may since have been paused, deleted or submitted anew
+        is_free &= IS_WAITING & (studies.c.submitted_at == source.submitted_at)
+    else:
+        first = insert(connection, studies).values(name=name, source=asdict(source), state="new")
+        connection.execute(first.on_conflict_do_nothing())
+    take = studies.update().where(studies.c.name == name, is_free)
+    resumed = sa.case((studies.c.state == "paused", "interrupted"), else_=studies.c.state)
+    if not connection.execute(take.values(driver=driver, state=resumed)).rowcount:
+        raise busy(connection, name)
+
+
+def busy(connection: sa.Connection, name: str) -> StudyBusy:
+    owner = sa.select(drivers).join(studies, studies.c.driver == drivers.c.id)
+    found = connection.execute(owner.where(studies.c.name == name)).first()
+    who = f"process {found.pid} on {found.host}" if found else "another process"
+    return StudyBusy(f"the study {name} is being run by {who}; `bandsweep stop` pauses it")
+
+
+@transaction
+def update_study(connection: sa.Connection, /, name: str, driver: str, **values: Any) -> None:
+    mine = (studies.c.name == name) & (studies.c.driver == driver)
+    connection.execute(studies.update().where(mine).values(**values))
+
+
+@transaction
+def study_state(connection: sa.Connection, name: str) -> sa.Row[Any] | None:
+    columns = studies.c["state", "driver", "precision", "pins"]
+    return connection.execute(sa.select(*columns).where(studies.c.name == name)).first()
+
+
+@transaction
+def searches(connection: sa.Connection, name: str) -> dict[str, str]:
+    """The id of each row's search, by the row's title."""
+    found = connection.execute(rows.select().where(rows.c.study == name))
+    return {row.description["title"]: row.search for row in found}
+
+
+@transaction
+def has_results(connection: sa.Connection, name: str, precision: str) -> bool:
+    mine = sa.select(links.c.run).where(links.c.study == name, links.c.phase != "timing")
+    query = sa.exists().where(runs.c.id.in_(mine), runs.c.state.in_(["done", "diverged"]))
+    query = query.where(runs.c.settings["precision"].as_string() == precision)
+    return bool(connection.scalar(sa.select(query)))
+
+
+@transaction
+def begin(
+    connection: sa.Connection,
+    name: str,
+    source: Source,
+    new_rows: list[dict[str, Any]],
+    new_links: list[Link],
+) -> None:
+    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's."""
+    state = sa.case((studies.c.state == "paused", "paused"), else_="running")
+    this = studies.update().where(studies.c.name == name)
+    values = {"source": asdict(source), "submitted_at": source.submitted_at, "error": None}
+    connection.execute(this.values(state=state, **values))
+    connection.execute(rows.delete().where(rows.c.study == name))
+    connection.execute(rows.insert().values(study=name), new_rows)
+    connection.execute(links.update().where(links.c.study == name).values(current=False))
+    _link(connection, name, new_links)
+    mine = sa.select(links.c.run).where(links.c.study == name, links.c.current)
+    failed = runs.update().where(runs.c.state == "failed", runs.c.id.in_(mine))
+    connection.execute(failed.values(state="queued"))
+
+
+@transaction
+def extend_row(
+    connection: sa.Connection, /, name: str, position: int, new_links: list[Link], **values: Any
+) -> None:
+    _link(connection, name, new_links)
+    if values:
+        this = (rows.c.study == name) & (rows.c.position == position)
+        connection.execute(rows.update().where(this).values(**values))
+
+
+def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
+    if not new_links:
+        return
+    # In a fixed order, so that two drivers that share runs cannot deadlock.
+    wanted = sorted({link.run.id: link.run for link in new_links}.items())
+    connection.execute(
+        insert(connection, runs).on_conflict_do_nothing(),
+        [
+            {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
+            | {"state": "queued", "epochs_done": 0, "seconds": 0}
+            | {"origin": None if run.origin == id else run.origin}
+            for id, run in wanted
+        ],
+    )
+    add = insert(connection, links)
+    changed = {key: add.excluded[key] for key in ("number", "point", "current")}
+    connection.execute(
+        add.on_conflict_do_update(index_elements=links.primary_key.columns, set_=changed),
+        [
+            {"study": name, "position": link.position, "run": link.run.id, "current": True}
+            | {"number": link.number, "phase": link.phase, "point": link.point}
+            for link in new_links
+        ],
+    )
+
+
+@transaction
+def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.Row[Any]]:
+    found = {}
+    columns = runs.c[
+        "id",
+        "state",
+        "metrics",
+        "epochs_done",
+        "seconds",
+        "provenance",
+        "started_at",
+        "finished_at",
+    ]
+    for batch in batches(ids):
+        query = sa.select(*columns).where(runs.c.id.in_(batch))
+        found.update({run.id: run for run in connection.execute(query)})
+    return found
+
+
+# Built once: with short runs, building these statements would cost more than executing them.
+_THIS, _MINE = runs.c.id == sa.bindparam("this"), runs.c.driver == sa.bindparam("me")
+_STATE = sa.select(runs.c.state, runs.c.metrics, runs.c.seconds).where(_THIS)
+_CLAIM = runs.update().where(_THIS, _MINE | runs.c.driver.is_(None))
+_CLAIM = _CLAIM.where(runs.c.state == sa.bindparam("was"))
+_UPDATE_MINE = runs.update().where(_THIS, _MINE)
+_CLEAR = epochs.delete().where(epochs.c.run == sa.bindparam("this"))
+_CLEAR = _CLEAR.where(epochs.c.epoch > sa.bindparam("after"))
+_ADD_EPOCHS = epochs.insert()
+
+
+def has_result(stored: Any, run: Run) -> bool:
+    """A timing that was too noisy to give a figure has none, and is tried again."""
+    has_diverged = outcome(stored.state, stored.metrics, run.metric).state == "diverged"
+    return stored.state == "done" or (has_diverged and run.split != "timing")
+
+
+@transaction
+def claim(connection: sa.Connection, run: Run, driver: str) -> float | None:
+    """Take a run that has no result and no owner, and return the seconds that it has had."""
+    stored = connection.execute(_STATE, {"this": run.id}).one()
+    if has_result(stored, run):
+        return None
+    fresh = dict.fromkeys(("metrics", "error", "provenance", "inputs", "finished_at"))
+    values = fresh | {"state": "running", "driver": driver}
+    values |= dict.fromkeys(("started_at", "epoch_started_at"), time.time())
+    values |= {"settings": run.settings, "epochs_done": 0}
+    values |= {"this": run.id, "me": driver, "was": stored.state}
+    return stored.seconds if connection.execute(_CLAIM, values).rowcount else None
+
+
+@transaction
+def record(
+    connection: sa.Connection,
+    run_id: str,
+    driver: str,
+    report: Report,
+    epochs_before: int,
+    pruned_by: str | None = None,
+) -> None:
+    done = epochs_before + len(report.epochs)
+    values: dict[str, Any] = {"state": report.state, "epochs_done": done, "seconds": report.seconds}
+    if report.epochs:
+        values |= {"metrics": report.epochs[-1], "epoch_started_at": time.time()}
+    if report.inputs:
+        values["inputs"] = _add_inputs(connection, report.inputs)
+    if report.provenance:
+        values["provenance"] = report.provenance
+    if report.state != "running":
+        error = report.error and report.error.replace("\0", "")
+        values |= {"driver": None, "error": error, "finished_at": time.time()}
+    if not connection.execute(_UPDATE_MINE, values | {"this": run_id, "me": driver}).rowcount:
+        # Either the last try was committed just before an outage, or the lease is lost.
+        if connection.scalar(_STATE, {"this": run_id}) == report.state != "running":
+            return
+        raise StoreError("this process lost its lease, and its runs went back to the queue")
+    connection.execute(_CLEAR, {"this": run_id, "after": epochs_before})
+    if report.epochs:
+        numbered = enumerate(report.epochs, epochs_before + 1)
+        connection.execute(
+            _ADD_EPOCHS, [{"run": run_id, "epoch": n, "metrics": each} for n, each in numbered]
+        )
+    if report.output:
+        _replace(connection, outputs, run_id, text=report.output)
+    if report.written:
+        _replace(connection, written, run_id, marks=report.written)
+    if pruned_by:
+        verdict = insert(connection, prunings).values(search=pruned_by, run=run_id, epoch=done)
+        connection.execute(verdict.on_conflict_do_nothing())
+
+
+def _add_inputs(connection: sa.Connection, packed: bytes) -> str:
+    id = hashlib.sha256(packed).hexdigest()[:32]
+    if not connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id)):  # it may be large
+        add = insert(connection, inputs).values(id=id, packed=packed)
+        connection.execute(add.on_conflict_do_nothing())
+    return id
+
+
+def _replace(connection: sa.Connection, table: sa.Table, run_id: str, **values: Any) -> None:
+    add = insert(connection, table).values(run=run_id, **values)
+    connection.execute(add.on_conflict_do_update(index_elements=["run"], set_=values))
+
+
+@transaction
+def pruned_runs(connection: sa.Connection, search: str) -> dict[str, int]:
+    """The epoch at which the search stopped each."""
+    query = prunings.select().where(prunings.c.search == search)
+    return {each.run: each.epoch for each in connection.execute(query)}
+
+
+@transaction
+def past_trials(connection: sa.Connection, search: str, limit: int) -> dict[str, list[Point]]:
+    """Of the search, and of each fresh start of it, whose id goes on with x and a number."""
+    query = trials.select().where(trials.c.search.between(search, f"{search}y"))
+    found: dict[str, list[Point]] = {}
+    for trial in connection.execute(query.where(trials.c.number < limit).order_by(trials.c.number)):
+        found.setdefault(trial.search, []).append(trial.point)
+    return found
+
+
+@transaction
+def add_trial(connection: sa.Connection, search: str, number: int, point: Point) -> Point:
+    """Store a sampler's choice. If another study with this search was first, its choice holds."""
+    add = insert(connection, trials).on_conflict_do_nothing()
+    connection.execute(add.values(search=search, number=number, point=point))
+    this = (trials.c.search == search) & (trials.c.number == number)
+    stored: Point = connection.execute(sa.select(trials.c.point).where(this)).scalar_one()
+    return stored

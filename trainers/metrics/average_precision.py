@@ -1,0 +1,63 @@
+"""Pascal VOC's 11-point mean average precision. Box sides count both end pixels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.voc import Objects
+from ..errors import InputError
+
+
+class Detections(NamedTuple):
+    boxes: np.ndarray
+    labels: np.ndarray
+    scores: np.ndarray
+
+
+def mean_average_precision(
+    detections: Sequence[Detections], truths: Sequence[Objects], threshold: float = 0.5
+) -> float:
+    """In percent, over the classes that have a box that is not difficult. One entry per image."""
+    counted = np.concatenate([truth.labels[~truth.difficult] for truth in truths])
+    if not len(counted):
+        raise InputError("the images to score on hold no object that is not marked difficult")
+    pairs = zip(detections, truths, strict=True)
+    verdicts = np.concatenate([judge(found, truth, threshold) for found, truth in pairs])
+    labels = np.concatenate([found.labels for found in detections])
+    order = np.argsort(-np.concatenate([found.scores for found in detections]), kind="stable")
+    verdicts, labels = verdicts[order], labels[order]
+
+    precisions = []
+    for label, count in zip(*np.unique(counted, return_counts=True), strict=True):
+        right = np.cumsum(verdicts[(labels == label) & (verdicts != 0)] > 0)
+        precision = right / np.arange(1, len(right) + 1)
+        # Recall is compared in whole numbers: 3/10 is less than 3 * 0.1 in floating point.
+        precisions += [precision[10 * right >= tenth * count].max(initial=0) for tenth in range(11)]
+    return 100 * float(np.mean(precisions))
+
+
+def judge(found: Detections, truth: Objects, threshold: float) -> np.ndarray:
+    """Per detection in one image: 1 if right, -1 if wrong, 0 if it matches a difficult box."""
+    verdicts = np.full(len(found.boxes), -1)
+    overlaps = _overlaps(found.boxes, truth.boxes) * (found.labels[:, None] == truth.labels)
+    taken = set()
+    for index in np.argsort(-found.scores, kind="stable"):
+        if overlaps[index].max(initial=0) >= threshold:
+            best = overlaps[index].argmax()
+            if truth.difficult[best]:
+                verdicts[index] = 0
+            elif best not in taken:
+                verdicts[index] = 1
+                taken.add(best)
+    return verdicts
+
+
+def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def area(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        return np.asarray((high - low + 1).clip(min=0).prod(-1))
+
+    a, b = first.astype(float)[:, None], second.astype(float)[None]
+    common = area(np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:]))
+    union = area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - common
+    return np.asarray(common / union)

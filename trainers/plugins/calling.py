@@ -1,0 +1,31 @@
+"""Calling a user's data set, model or method with the arguments that the settings give it."""
+
+import inspect
+import traceback
+from typing import Any
+
+from ..errors import SettingError
+from .usercode import UserCode
+
+
+def call(code: UserCode, key: str, spec: str, /, *args: Any, **kwargs: Any) -> Any:
+    function = code.load(spec)
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise SettingError(key, f"{spec}{signature} does not fit its arguments: {error}") from None
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        raise SettingError(key, f"{spec} raised {describe(error, code)}") from error
+
+
+def describe(error: Exception, code: UserCode) -> str:
+    """The error with the user's last line on the way to it, in place of a traceback."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [
+        f for f in frames if f.filename.startswith(str(code.root)) and "-packages" not in f.filename
+    ]
+    where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{where}"

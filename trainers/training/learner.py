@@ -1,0 +1,103 @@
+"""A model with its optimiser: one training step, one epoch, and scoring."""
+
+import math
+import random
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..declarations.known import Settings, detects
+from ..models import build_model
+from ..plugins.usercode import UserCode
+from .device import best_precision, device, keep_freed_memory
+from .narrow import guard_narrow_convolutions
+from .schedule import learning_rate
+from .tasks import Batch, Task
+
+
+def reseed(seed: int, epoch: int) -> np.random.Generator:
+    """Seed the global generators, which models and methods use, and return another for the data.
+
+    Each epoch starts afresh, so a checkpoint needs no generator's state. Epoch 0 builds the model.
+    """
+    for_model, for_data = np.random.SeedSequence([seed % 2**64, epoch]).spawn(2)
+    number = int(for_model.generate_state(1)[0])
+    torch.manual_seed(number)
+    np.random.seed(number)
+    random.seed(number)
+    return np.random.default_rng(for_data)
+
+
+class Learner:
+    def __init__(self, settings: Settings, task: Task, seed: int, code: UserCode) -> None:
+        self.settings, self.task, self.seed, self.device = settings, task, seed, device()
+        precision = best_precision() if settings["precision"] == "auto" else settings["precision"]
+        self.dtype: torch.dtype = getattr(torch, precision)
+        if self.device.type == "cpu":
+            keep_freed_memory()
+            guard_narrow_convolutions()
+        # Tuning pays when shapes repeat, which a detector's do not.
+        torch.backends.cudnn.benchmark = not detects(settings)
+
+        reseed(seed, 0)
+        self.model = build_model(settings, task.classes, code).to(self.device)
+        self.optimizer = _optimizer(settings, self.model)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision == "float16")
+        self._compiled = settings.get("compile") and torch.compile(task.loss, dynamic=False)
+
+    def autocast(self) -> torch.autocast:
+        mixed = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)
+
+    def step(self, batch: Batch, rate: float) -> Tensor:
+        """Return the loss as a tensor: reading it would make the host wait for the device."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        with self.autocast():
+            # An epoch's short last batch is not worth a compilation of its own.
+            if self._compiled and len(batch[0]) == self.settings["batch_size"]:
+                loss: Tensor = self._compiled(self.model, *batch)
+            else:
+                loss = self.task.loss(self.model, *batch)
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+        return loss.detach()
+
+    def train_epoch(self, epoch: int) -> float:
+        """The mean loss. Epochs count from 1."""
+        feed = self.task.feed
+        steps = math.ceil(feed.count / self.settings["batch_size"])
+        total = torch.zeros((), device=self.device)
+        self.model.train()
+        batches: Iterable[Batch] = feed.training(reseed(self.seed, epoch))
+        for done, batch in enumerate(batches, (epoch - 1) * steps):
+            loss = self.step(batch, learning_rate(self.settings, done, steps))
+            total.add_(loss, alpha=len(batch[0]) / feed.count)
+        return total.item()
+
+    def score(self, batches: Iterable[Batch]) -> dict[str, float]:
+        self.model.eval()
+        with torch.no_grad(), self.autocast():
+            return self.task.score(self.model, batches)
+
+    def parts(self) -> dict[str, Any]:
+        """Everything with a state that a checkpoint must hold."""
+        return {"model": self.model, "optimizer": self.optimizer, "scaler": self.scaler}
+
+
+def _optimizer(settings: Settings, model: nn.Module) -> torch.optim.Optimizer:
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    options = {"lr": settings["lr"], "weight_decay": settings["weight_decay"], "fused": True}
+    if settings["optimizer"] != "sgd":
+        kind = torch.optim.Adam if settings["optimizer"] == "adam" else torch.optim.AdamW
+        return kind(parameters, **options)
+    optimizer = torch.optim.SGD(parameters, momentum=settings["momentum"], **options)
+    # Fused SGD leaves these uninitialised if float16 scaling skips its first step.
+    for parameter in parameters if settings["momentum"] else ():
+        optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+    return optimizer

@@ -1,0 +1,62 @@
+"""One run: the loop that classification and detection share."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..cache import digest
+from ..config.resolve import identity, metric_name
+from ..data import open_data
+from ..data.feeds import ImageFeed
+from ..data.normalisation import fixed_statistics
+from ..declarations.known import Settings
+from ..plugins.usercode import UserCode
+from .checkpoints import Checkpoint, Record, save
+from .learner import Learner
+from .tasks import open_task
+
+
+def train(
+    settings: Settings,
+    *,
+    seed: int,
+    split: str,
+    code: UserCode,
+    checkpoint: Path | None = None,
+    weights_file: Path | None = None,
+) -> Iterator[Record]:
+    """Yield the metrics once per epoch, scored on `split`: "validation" or "test".
+
+    A resumed run yields its stored epochs first. A diverged one ends with a metric of NaN.
+    """
+    metric = metric_name(settings)
+    task = open_task(settings, open_data(settings, code), split)
+    learner = Learner(settings, task, seed, code)
+    saver, records = None, []
+    if checkpoint:
+        owner = digest(identity(settings, code, split), seed, split)
+        saver = Checkpoint(checkpoint, owner, learner.parts(), settings["checkpoint_seconds"])
+        records = saver.restore()
+    yield from map(dict, records)
+
+    for epoch in range(len(records) + 1, settings["epochs"] + 1):
+        loss = learner.train_epoch(epoch)
+        scores = learner.score(task.feed.scoring()) if math.isfinite(loss) else {metric: math.nan}
+        records.append(scores | {"train_loss": loss})
+        diverged, last = math.isnan(scores[metric]), epoch == settings["epochs"]
+        if weights_file and last and not diverged:
+            _keep_weights(learner, weights_file)
+        if saver and (last or diverged):  # now, as a caller need not ask for more than it expects
+            saver.remove()
+        elif saver:
+            saver.save_if_due(records)
+        yield dict(records[-1])
+        if diverged:
+            return
+
+
+def _keep_weights(learner: Learner, path: Path) -> None:
+    state = {key: value.cpu().contiguous() for key, value in learner.model.state_dict().items()}
+    feed = learner.task.feed
+    used = feed.statistics if isinstance(feed, ImageFeed) else fixed_statistics(learner.settings)
+    save(state, path, used)

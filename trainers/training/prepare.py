@@ -1,0 +1,125 @@
+"""Do once, before any run, what each run would otherwise do or fail at on its own."""
+
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..data import open_data
+from ..data.decoding import check_and_decode
+from ..data.overlap import shared_images
+from ..data.public import Published
+from ..declarations.known import Settings, detects
+from ..errors import SettingError
+from ..plugins.usercode import UserCode, is_callable_name
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_PASSES = 100  # a block that runs in one step of ten is missed once in 37,000 models
+
+
+def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> None:
+    """Download, unpack and decode the data, and try out the weights and the user's code."""
+    data = open_data(settings, code)
+    if download or not isinstance(data.train, Published):
+        check_and_decode(settings, data)
+    shared_images(settings, code)  # this decodes a set that streams, and so finds a broken file
+    own = [key for key in ("method", "model") if is_callable_name(settings[key])]
+    if own or settings["weights"] != "none":
+        _try_model(settings, code, own)
+
+
+def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
+    import torch
+
+    from ..models import build_model, try_batch
+    from .tasks import class_count
+
+    classes = class_count(open_data(settings, code))
+    with torch.random.fork_rng(devices=[]):
+        model = build_model(settings, classes, code)
+        if not own:
+            return
+        output = try_batch(model, settings, code, own)
+    shape = tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__
+    if not detects(settings) and shape != (2, classes):
+        raise SettingError(
+            own[-1], f"expected logits of shape {(2, classes)} for 2 images, not {shape}"
+        )
+    if "model" in own and settings["method"] != "none":
+        for stage in settings["stages"]:
+            _try_stage(model, str(stage), settings, code)
+
+
+def _try_stage(model: "nn.Module", stage: str, settings: Settings, code: UserCode) -> None:
+    """Refuse a stage where no layer can change the logits, so that the method would be a placebo.
+
+    The layers give NaN in place of their output. Unlike a gradient, it passes frozen parts too.
+    """
+    import torch
+
+    from ..models import try_batch
+
+    parts = model.get_submodule(stage).named_modules()
+    layers = [part for name, part in parts if name.rpartition(".")[2] == settings["placement"]]
+    called = False
+
+    def spoil(layer: "nn.Module", inputs: object, output: torch.Tensor) -> torch.Tensor:
+        nonlocal called
+        called = True
+        return output * torch.nan
+
+    def logits(seed: int, spoilt: "list[nn.Module]") -> torch.Tensor:
+        with _seeded(seed), ExitStack() as hooks:
+            for layer in spoilt:
+                hooks.enter_context(layer.register_forward_hook(spoil))
+            return torch.as_tensor(try_batch(model, settings, code, ["model"]))
+
+    # Compiled code would not notice the hooks.
+    with _buffers_kept(model), torch.no_grad(), torch.compiler.set_stance("force_eager"):
+        for seed in range(_PASSES):  # stochastic depth skips a block in some of them
+            try:
+                output = logits(seed, layers)
+            except SettingError:  # the model minds NaN, so it uses what the layers give
+                return
+            if called and (output.isnan().any() or not output.equal(logits(seed, []))):
+                return
+    fault = "drops the output of" if called else "never calls a convolution of"
+    raise SettingError(
+        "stages",
+        f"{settings['model']} {fault} {stage!r} in training, so {settings['method']} would do "
+        "nothing there. Name a submodule whose convolutions are called on the way to the logits",
+    )
+
+
+@contextmanager
+def _buffers_kept(model: "nn.Module") -> Iterator[None]:
+    """NaN left in a running mean would pass for an effect of the next stage."""
+    saved = [
+        (part, name, buffer.clone())
+        for part in model.modules()
+        for name, buffer in part.named_buffers(recurse=False)
+    ]
+    yield
+    for part, name, buffer in saved:
+        setattr(part, name, buffer)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators for a while."""
+    import torch
+
+    python, numpy = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)

@@ -1,0 +1,99 @@
+"""All that differs between classification and detection: the batches, the loss and the score."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from ..data.boxes import TO_EDGES, BoxFeed
+from ..data.feeds import ImageFeed
+from ..data.parts import Data, select, streams
+from ..data.public import Published
+from ..data.voc import Photographs
+from ..declarations.known import Settings, detects
+from ..metrics.average_precision import Detections, mean_average_precision
+from .device import device
+
+Batch = tuple[Any, Any]  # inputs, of which `len` is the number of images, and targets
+
+
+class Task(Protocol):
+    classes: int
+
+    @property
+    def feed(self) -> ImageFeed | BoxFeed: ...
+
+    def loss(self, model: nn.Module, inputs: Any, targets: Any) -> Tensor: ...
+
+    def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
+        """The metric is NaN if the model's outputs are not finite."""
+
+
+class Classification:
+    def __init__(self, settings: Settings, data: Data, split: str) -> None:
+        trained, scored = select(settings, data, split)
+        self.feed = ImageFeed(settings, trained, scored, device(), streams(settings, data))
+        self.classes = class_count(data)
+
+    @staticmethod
+    def loss(model: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
+        return cross_entropy(model(inputs).float(), targets)
+
+    def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
+        totals, count = torch.zeros(3, dtype=torch.float64, device=device()), 0
+        for images, labels in batches:
+            logits = model(images).float()
+            totals[0] += (logits.argmax(1) == labels).sum()
+            totals[1] += cross_entropy(logits, labels, reduction="sum")
+            totals[2] += logits.isfinite().logical_not().sum()
+            count += len(labels)
+        right, loss, broken = totals.tolist()
+        diverged = broken or not math.isfinite(loss)
+        return {"accuracy": math.nan if diverged else 100 * right / count, "loss": loss / count}
+
+
+class Detection:
+    def __init__(self, settings: Settings, data: Data, split: str) -> None:
+        self.feed = BoxFeed(settings, *select(settings, data, split), device())
+        self.classes = class_count(data)
+
+    @staticmethod
+    def loss(model: nn.Module, inputs: list[Tensor], targets: list[dict[str, Tensor]]) -> Tensor:
+        return torch.stack(list(model(inputs, targets).values())).sum()
+
+    def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
+        detections, truths = [], []
+        finite: list[Tensor] = []
+
+        # The detector filters out boxes that are NaN, which would pass for a score of 0.
+        def watch(module: nn.Module, inputs: Any, outputs: Any) -> None:
+            finite.extend(x.isfinite().all() for part in outputs for x in _tensors(part))
+
+        heads = [model.get_submodule(name) for name in ("rpn.head", "roi_heads.box_predictor")]
+        with heads[0].register_forward_hook(watch), heads[1].register_forward_hook(watch):
+            for images, objects in batches:
+                truths += objects
+                for found in model(images):
+                    boxes, labels, scores = (found[key].cpu().numpy() for key in Detections._fields)
+                    detections.append(Detections(boxes - TO_EDGES, labels, scores))
+                finite[:] = [torch.stack(finite).all()]
+        return {"map": mean_average_precision(detections, truths) if finite[0] else math.nan}
+
+
+def _tensors(part: Tensor | list[Tensor]) -> list[Tensor]:
+    return [part] if isinstance(part, Tensor) else part
+
+
+def class_count(data: Data) -> int:
+    """Less a detector's background."""
+    train = data.train
+    if isinstance(train, Published):  # known with no download
+        return train.class_count
+    return len(train.class_names if isinstance(train, Photographs) else data.classes)
+
+
+def open_task(settings: Settings, data: Data, split: str) -> Task:
+    return (Detection if detects(settings) else Classification)(settings, data, split)
