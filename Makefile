@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: install quickstart test test-avx2 test-slow lint gpu-check up
+.PHONY: install quickstart test test-avx2 test-slow lint docs gpu-check up
 
 install: .venv/installed
 
@@ -32,6 +32,9 @@ lint: install
 	&& cd "$$links" \
 	&& $(BIN)/mypy --config-file bandsweep/pyproject.toml --cache-dir bandsweep/.mypy_cache -p bandsweep \
 	&& $(BIN)/lint-imports --config bandsweep/pyproject.toml --no-cache
+
+docs: install
+	$(BIN)/python docs/settings_page.py
 
 # Needs torch and the layers' libraries only, so it also runs with an existing PYTHON.
 gpu-check:

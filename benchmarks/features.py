@@ -23,7 +23,8 @@ import bandsweep
 from bandsweep.dashboards import KINDS
 from bandsweep.search.preflight import preflight
 from bandsweep.search.single import single_study
-from bandsweep.trainers.declarations.known import METHODS, MODELS
+from bandsweep.trainers.methods import METHODS
+from bandsweep.trainers.models import MODELS
 from bandsweep.trainers.training.loop import train as train_here
 
 

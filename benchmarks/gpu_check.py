@@ -40,7 +40,7 @@ from bandsweep.trainers import layers
 from bandsweep.trainers.cache import cache_folder
 from bandsweep.trainers.config.resolve import resolve
 from bandsweep.trainers.data import open_data
-from bandsweep.trainers.declarations.known import METHODS
+from bandsweep.trainers.methods import METHODS
 from bandsweep.trainers.models.resnet import resnet
 from bandsweep.trainers.plugins.usercode import UserCode
 from bandsweep.trainers.training.device import best_precision, device, device_name
@@ -208,7 +208,7 @@ def stock_epoch(size, method):
     model = resnet(settings, 10)
     if method != "none":
         arguments = [settings[key] for key in ("p", "eta") if key in settings]
-        factory = partial(getattr(stock_layers, METHODS[method].layer), *arguments)
+        factory = partial(getattr(stock_layers, METHODS[method].layer_name), *arguments)
         layers.insert(model, factory, ["layer3"], settings["placement"])
     optimizer = textbook_optimizer(model.to(device()))
     examples = [(Image.fromarray(x), y) for x, y in stripes("train", size["count"])]

@@ -24,8 +24,8 @@ from scipy.stats import trim_mean
 
 from bandsweep.trainers import layers
 from bandsweep.trainers.config.resolve import resolve
-from bandsweep.trainers.models import build_model
 from bandsweep.trainers.plugins.usercode import UserCode
+from bandsweep.trainers.training.assembly import build_model
 from bandsweep.trainers.training.device import best_precision, keep_freed_memory
 
 LAYOUTS = (torch.channels_last, torch.contiguous_format)

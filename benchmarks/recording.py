@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from bandsweep.search.execution.job import Job
+from bandsweep.search.execution.job import TrainingJob
 from bandsweep.search.execution.process import follow, new_host
 from bandsweep.studies.records.inputs import Inputs, Project
 from bandsweep.studies.spec import source
@@ -54,7 +54,7 @@ def study_in(folder, text):
 
 def run(study, host, *, is_stored=True, each=lambda: None):
     (only,) = study.rows[0].confirm_runs({})
-    job = Job(only, study.options, study.code.root / "files", is_stored=is_stored)
+    job = TrainingJob(study.options, study.code.root / "files", only, is_stored=is_stored)
     start, last_epoch = time.perf_counter(), 0
     for news in follow(host, job, study.code):
         each()

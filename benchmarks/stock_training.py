@@ -9,8 +9,8 @@ from ray import tune
 from torch.utils.data import DataLoader
 from torchvision import transforms
 
-from bandsweep.trainers.declarations.known import METHODS
 from bandsweep.trainers.layers import insert
+from bandsweep.trainers.methods import METHODS
 from bandsweep.trainers.models.resnet import resnet
 
 
@@ -52,7 +52,7 @@ def train(config, data, spec):
     torch.manual_seed(config.get("seed", 1000))
     model = resnet({"model": "resnet18", "width": spec["width"], "stem": "cifar"}, 10)
     if arm := spec["arms"][config["method"]]:
-        layer = getattr(stock_layers, METHODS[config["method"]].layer)
+        layer = getattr(stock_layers, METHODS[config["method"]].layer_name)
         values = {"p": config.get("p") or spec["winners"][config["method"]]}
         values |= {"eta": arm["eta"]} if "eta" in arm else {}
         insert(model, lambda: layer(**values), f"layer{arm['stages']}", arm["placement"])

@@ -16,10 +16,9 @@ from .showing import writing
 @db_option
 def show(run: str, everything: bool, db: str | None) -> None:
     """Show all that is stored of RUN: any start of its id that no other has."""
-    from ..search.execution.job import local
-    from ..search.planning.reuse import files_folder
     from ..studies.storage import details
     from ..studies.storage.database import Database
+    from ..studies.storage.files import files_folder, local
     from .run_text import run_text
 
     database = Database(db)
@@ -50,7 +49,7 @@ def train(
 
     threads = None
     if run_id:
-        from ..search.repeat import repeated
+        from ..search.single import repeated
         from ..studies.storage import details
         from ..studies.storage.database import Database
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from ..dashboards.writers.formats import printable
 from ..studies.records.inputs import ABSENT, LISTED
 from ..studies.records.progress import duration
-from ..studies.records.run import Metrics
 from ..studies.records.space import label
 from ..studies.storage.details import Details
+from ..trainers.plugins.logged import Metrics
 
 _MOST_FILES, _MOST_EPOCHS = 20, 30
 

@@ -12,7 +12,7 @@ from .flags import db_option, parallel_option, ray_option, set_option
 
 if TYPE_CHECKING:
     from ..search.driver import Request
-    from ..studies.spec.source import Source
+    from ..studies.records.stored import Source
 
 
 @click.command()

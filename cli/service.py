@@ -16,7 +16,7 @@ from .flags import db_option, parallel_option, ray_option, set_option
 from .running import run_source
 
 if TYPE_CHECKING:
-    from ..studies.spec.source import Source
+    from ..studies.records.stored import Source
 
 _MAX_DEATHS = 10
 

@@ -1,6 +1,5 @@
 """Running one study to its end: the lease, the planner, and Ray only if something is missing."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,17 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ..studies.records.run import Run
+from ..studies.records.run import Run, Timing
 from ..studies.records.versions import Versions
 from ..studies.spec.study import Study
 from ..studies.storage import leases, store
 from ..studies.storage.database import Database
+from ..studies.storage.files import files_folder
 from ..trainers.errors import StoreError
 from . import pinning
-from .execution.job import Job
+from .execution.job import Job, job_for
 from .mirror import Mirror
 from .planning.planner import Planner
-from .planning.reuse import files_folder
 from .preflight import preflight
 from .scheduling import cluster, signals
 from .scheduling.resources import Pool
@@ -72,9 +71,14 @@ class _Driver:
         return trained
 
     def needs_workers(self) -> bool:
-        has_moved = self.planner.times and self.pins.place != self.place
-        is_unchecked = not (self.study.options.program or self.pins.place)  # as in schema 0001
-        return not self.planner.finished or self.request.retrain_older or has_moved or is_unchecked
+        has_moved = self.planner.timings.of_rows and self.pins.place != self.place
+        is_unchecked = (
+            self.study.trainer.minds_hardware(False) and not self.pins.place
+        )  # schema 0001
+        return (
+            bool(has_moved or is_unchecked or self.request.retrain_older)
+            or not self.planner.finished
+        )
 
     def changes_meanwhile(self) -> str | None:
         """Runs from before and after an edit must not make one table, so the former leave it."""
@@ -99,14 +103,13 @@ class _Driver:
 
     def ask_the_workers(self) -> Versions | None:
         """Renew the pins, and return the versions that stored runs must have, if any."""
-        options, retrains = self.study.options, self.request.retrain_older
-        may_use_torch = self.had_gpus and "torch" in sys.modules  # as `preflight` loaded it
-        if options.program and not (retrains or (options.trainer and may_use_torch)):
+        retrains = self.request.retrain_older
+        if not (retrains or self.study.trainer.minds_hardware(self.had_gpus)):
             return None
         found = survey(self.study, self.pool)
-        pins = pinning.renewed(self.pins, found, self.study, self.db)
+        pins = pinning.renewed(self.pins, found.hardware, self.study, self.db)
         self.pins = replace(pins, place=self.place)
-        return pinning.present_versions(self.plan(), found) if retrains else None
+        return pinning.present_versions(self.plan(), found.versions) if retrains else None
 
     @contextmanager
     def started(self) -> Iterator[None]:
@@ -140,10 +143,9 @@ class _Driver:
             self.update(notice=self.pool.cards.notice)
         return self.planner.trained
 
-    def job(self, run: Run, prunable: bool) -> Job:
-        return Job(
-            run, self.study.options, files_folder(self.db), prunable, needs_gpu=self.had_gpus
-        )
+    def job(self, work: Run | Timing, prunable: bool) -> Job:
+        options, files = self.study.options, files_folder(self.db)
+        return job_for(work, options, files, prunable=prunable, needs_gpu=self.had_gpus)
 
     def tick(self) -> bool:
         if time.monotonic() - self.synced_at > 1:

@@ -13,19 +13,18 @@ from ..studies.spec.row import Row
 from ..studies.spec.study import Study
 from ..studies.storage import store
 from ..studies.storage.database import Database, MissingDatabase
+from ..trainers.config.settings import SECTIONS
+from ..trainers.declarations.setting import Trait
+from ..trainers.kinds.trainer import Hardware, require_gpu
 from . import pinning
-from .execution.job import require_gpu
 from .planning.planner import Planner
 from .planning.row_plan import RowPlan
 from .preflight import preflight
 from .scheduling.resources import allowed_cores, share_out
-from .scheduling.survey import Survey
 
 _START_SECONDS = 9  # Ray, and torch in the driver and in the workers
 _TIMING_SECONDS = 1.5
 _PATIENCE_SECONDS = 20
-_METHOD = ("method", "stages", "placement", "wavelet", "levels", "block_size")
-_FREE_OF_COST = ("p", "eta", "bands", "lr", "weight_decay", "momentum", "lr_drop", "milestones")
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,13 @@ class Estimate:
         planner = Planner(study, self._db)
         self.reasons = Counter(planner.finder.reasons.values())  # why stored runs will not do
         for plan in planner.plans:
-            new = [k for k in plan.links if k.phase != "timing" and k.run.id not in seen]
+            new = [link for link in plan.links if link.run.id not in seen]
             seen.update(link.run.id for link in new)
             self._stored.update(link.run.id for link in new if link.run.id in plan.outcomes)
             missing = [link.phase for link in new if link.run.id not in plan.outcomes]
             search, confirm = missing.count("search"), missing.count("confirm")
             if not plan.settled:
-                search += plan.row.search_runs - len(plan.links)
+                search += plan.row.budget.search_runs - len(plan.links)
                 confirm += study.options.seeds
             self.needs.append(Need(plan, search, confirm))
 
@@ -75,7 +74,7 @@ class Estimate:
         preflight(self.study, download=False)
         share = share_out(self.study.options, [_this_machine()], parallel)
         slots = share.slots([_this_machine()])
-        if self.study.options.program:
+        if not self.study.trainer.can_be_timed:
             each = self._stored_seconds()
             return each and each * math.ceil(self.missing / slots), slots
         import torch
@@ -89,18 +88,18 @@ class Estimate:
             if need.search or need.confirm:
                 search, confirm = stopwatch.run_seconds(replace(need.plan.row, pins=self._pins))
                 total += need.search * search + need.confirm * confirm
-                total += _TIMING_SECONDS * (not need.plan.row.is_reference)
-                longest = max(longest, search * bool(need.search) + confirm)
+                total += 0 if need.plan.row.is_reference else _TIMING_SECONDS
+                longest = max(longest, search + confirm if need.search else confirm)
         return _START_SECONDS + max(total / slots, longest), slots
 
     @cached_property
     def _pins(self) -> Pins:
         pins = pinning.stored_pins(self.study, self._db)
-        if self.study.options.program:
+        if not self.study.trainer.can_be_timed:
             return pins
         from ..trainers.training.device import best_precision
 
-        here = Survey({}, best_precision(cpu=self.study.options.gpus_per_run == 0), pins.device)
+        here = Hardware(best_precision(cpu=self.study.options.gpus_per_run == 0), pins.device)
         return pinning.renewed(pins, here, self.study, self._db)
 
     def _stored_seconds(self) -> float | None:
@@ -119,24 +118,22 @@ class _Stopwatch:
     def run_seconds(self, row: Row) -> tuple[float, float]:
         """Of a search run and of a confirming one, averaged over some corners of the space."""
         corners = map(row.settings, row.probes())
-        kinds = list({_key(each, _FREE_OF_COST): each for each in corners}.values())
+        kinds = list({canonical(row.trainer.lacking(Trait.FREE, s)): s for s in corners}.values())
         times = [self._time(each, row) for each in kinds[:: math.ceil(len(kinds) / 4)]]
         return fmean(t["validation"] for t in times), fmean(t["test"] for t in times)
 
     def _time(self, settings: dict[str, object], row: Row) -> dict[str, float]:
         from ..trainers.training.speed import estimate_seconds
 
-        exact, rough = _key(settings, _FREE_OF_COST), "~" + _key(settings, _FREE_OF_COST + _METHOD)
+        costly = row.trainer.lacking(Trait.FREE, settings)
+        bare = {key: value for key, value in costly.items() if key not in SECTIONS["Method"]}
+        exact, rough = canonical(costly), canonical(bare)
         if exact not in self._timed:
             if rough in self._timed and time.monotonic() > self._deadline:
                 return self._timed[rough]
             self._timed[exact] = estimate_seconds(settings, row.code)
             self._timed.setdefault(rough, self._timed[exact])
         return self._timed[exact]
-
-
-def _key(settings: dict[str, object], ignored: tuple[str, ...]) -> str:
-    return canonical({key: value for key, value in settings.items() if key not in ignored})
 
 
 def _this_machine() -> dict[str, float]:

@@ -13,10 +13,9 @@ from ..studies.spec import excerpt
 from ..studies.spec.study import Study
 from ..studies.storage import details, queries
 from ..studies.storage.database import Database
+from ..studies.storage.files import kept_weights
 from ..trainers.data import normalisation, open_data
-from ..trainers.declarations.known import Settings, detects
 from ..trainers.errors import InputError
-from .planning.reuse import kept_weights
 
 _COPIED_BYTES, _COPIED_FILES = 2**20, 100  # beside code: a model's configuration, not its data
 
@@ -70,18 +69,10 @@ def _card(study: Study, run: RunRecord, weights: Path) -> dict[str, Any]:
     statistics = normalisation.recorded(weights) or _statistics(study, run)
     return {
         "settings": {key: value for key, value in run.settings.items() if key != "data_dir"},
-        "classes": _classes(data, run.settings),
+        "classes": data.class_names,
         "white": getattr(data.train, "white", None),
         **statistics._asdict(),
     }
-
-
-def _classes(data: Any, settings: Settings) -> list[Any]:
-    """The name of each output, where the data has names for its numbers."""
-    names = list(getattr(data.train, "class_names", []))
-    if detects(settings):
-        return names
-    return [names[label] if names and isinstance(label, int) else label for label in data.classes]
 
 
 def _statistics(study: Study, run: RunRecord) -> normalisation.Statistics:

@@ -8,11 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..studies.records.run import digest
+from ..studies.records.run import Link, id_of
 from ..studies.records.stored import UNFINISHED, dashboard_name
 from ..studies.storage import optuna_tables, queries, store
 from ..studies.storage.database import batches
-from ..studies.storage.store import Link
 from .planning.planner import Planner
 from .planning.row_plan import RowPlan
 
@@ -53,7 +52,7 @@ class Mirror:
             run = stored[link.run.id]
             over = plan.outcomes.get(run.id)
             state = over.state if over else "running" if run.state == "running" else "queued"
-            mark = json.dumps(digest([plan.search_id, run.id, state, run.epochs_done]))
+            mark = json.dumps(id_of([plan.search_id, run.id, state, run.epochs_done]))
             if marks.get(link.number) != mark:
                 stale.append((link, state, mark))
         if stale:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ..studies.records.pins import Pins
-from ..studies.records.run import digest
+from ..studies.records.run import id_of
 from ..studies.records.versions import Versions
 from ..studies.spec.study import Study
 from ..studies.storage import leases, store
 from ..studies.storage.database import Database
+from ..trainers.kinds.trainer import Hardware
 from .planning.planner import Planner
-from .scheduling.survey import Survey
 
 _CHOOSE_THE_DEVICE = ("CUDA_VISIBLE_DEVICES", "ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA")
 
@@ -27,22 +27,22 @@ def stored_pins(study: Study, db: Database | None) -> Pins:
 def place(study: Study, ray_address: str | None) -> str:
     """Equal as long as the runs would get the same device."""
     here = ray_address or [leases.machine(), *map(os.environ.get, _CHOOSE_THE_DEVICE)]
-    return digest([here, study.options.gpus_per_run == 0])
+    return id_of([here, study.options.gpus_per_run == 0])
 
 
-def renewed(pins: Pins, found: Survey, study: Study, db: Database | None) -> Pins:
+def renewed(pins: Pins, found: Hardware, study: Study, db: Database | None) -> Pins:
     """`auto` stays as it is from the first finished run on, so that rows never mix precisions."""
     is_settled = db and store.has_results(db, study.name, pins.precision)
     precision = pins.precision if is_settled else found.precision
     return replace(pins, precision=precision, device=found.device)
 
 
-def present_versions(planner: Planner, found: Survey) -> Versions:
+def present_versions(planner: Planner, found: Versions) -> Versions:
     """A library that only a run's record names is taken to be as in the latest run."""
     ids = {link.run.id for plan in planner.plans for link in plan.links if link.phase == "confirm"}
     runs = sorted(store.run_states(planner.db, ids).values(), key=lambda run: run.started_at or 0)
     recorded = (pair for run in runs for pair in (run.provenance or {}).get("versions", {}).items())
-    return dict(recorded) | found.versions
+    return dict(recorded) | dict(found)
 
 
 def _begun_searches(study: Study, db: Database) -> dict[str, str]:

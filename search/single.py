@@ -1,15 +1,18 @@
-"""One run in a process of its own, with this terminal, and with no Ray."""
+"""One run for `train`, new or stored: in a process of its own, on this terminal, with no Ray."""
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from ..studies.records.inputs import Project
 from ..studies.records.run import Run
-from ..studies.spec.source import Source
+from ..studies.records.stored import Source
+from ..studies.spec import excerpt
 from ..studies.spec.study import Study, load
-from .execution.job import Job
+from ..studies.storage.details import Details
+from .execution.job import TrainingJob
 from .execution.process import News, follow, new_host
 from .preflight import preflight
 
@@ -27,5 +30,23 @@ def single_run(study: Study, run: Run, threads: int | None = None) -> Iterator[N
     with closing(new_host(options, study.code, threads)) as host:
         preflight(study)  # while the host loads its libraries
         with tempfile.TemporaryDirectory() as files:
-            job = Job(run, options, Path(files), is_stored=False)
+            job = TrainingJob(options, Path(files), run, is_stored=False)
             yield from follow(host, job, study.code)
+
+
+def repeated(found: Details, overrides: Sequence[str]) -> tuple[Study, str | None]:
+    """The study, and what has changed since the run, if anything."""
+    whole, run = excerpt.stored_study(found.study), found.run
+    given = found.rows and excerpt.given_settings(whole, found.rows[0][1].title, run.point)
+    settings = given or dict(run.settings)
+    if "precision" in whole.trainer.declared:  # what `auto` stood for then
+        settings["precision"] = run.settings["precision"]
+    text = excerpt.text(whole, "train", "run", settings)
+    study = single_study([], text)
+    change = None
+    if study.rows[0].run({}, run.seed, found.split).id != found.content_id:
+        change = "its code, its data or its study's file"
+    elif found.inputs:
+        changes = Project(study.code.root, study.options.ignore).changes(found.inputs)
+        change = next((name for name, _ in changes), None)
+    return single_study(overrides, text) if overrides else study, change

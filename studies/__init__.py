@@ -1,0 +1,1 @@
+"""A study as it is written, as it is stored, and as it is read back."""

@@ -5,18 +5,18 @@ from collections import deque
 from contextlib import closing
 from pathlib import Path
 
-from bandsweep.search.execution.job import Job, local
+from bandsweep.search.execution.job import job_for
 from bandsweep.search.execution.process import follow, new_host
 from bandsweep.search.mirror import Mirror
 from bandsweep.search.planning.planner import Planner
-from bandsweep.search.planning.reuse import files_folder
 from bandsweep.studies.records.pins import Pins
-from bandsweep.studies.records.run import Report
+from bandsweep.studies.records.run import Report, Timing
+from bandsweep.studies.records.stored import Source
 from bandsweep.studies.spec import source
-from bandsweep.studies.spec.source import Source
 from bandsweep.studies.spec.study import load
 from bandsweep.studies.storage import leases, queries, store
 from bandsweep.studies.storage.database import Database
+from bandsweep.studies.storage.files import files_folder, local
 
 
 def study_of(text, folder=".", overrides=()):
@@ -24,10 +24,22 @@ def study_of(text, folder=".", overrides=()):
     return load(Source(text, "study.yaml", folder, list(overrides), folder))
 
 
-def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirror=True, ttm=1.0):
+def simulate(
+    text,
+    db,
+    objective,
+    *,
+    slots=1,
+    stop_after=None,
+    folder=None,
+    mirror=True,
+    ttm=1.0,
+    handed_out=None,
+):
     """`objective(settings, seed, split)` gives each epoch's score, or raises.
 
     Returns the study's record. With `stop_after`, it is interrupted once so many runs are over.
+    A list `handed_out` gets each run and timing as it is taken.
     """
     db = db if isinstance(db, Database) else Database(db, create=True)
     study = study_of(text, folder or (db.file.parent if db.file else "."))
@@ -40,6 +52,8 @@ def simulate(text, db, objective, *, slots=1, stop_after=None, folder=None, mirr
     while not (planner.finished or planner.give_up or planner.trained == stop_after):
         while len(live) < slots and (claimed := planner.next_run(slots)):
             live.append(claimed)
+            if handed_out is not None:
+                handed_out.append(claimed[0])
         assert live or planner.finished
         if live:
             _play(planner, *live.popleft(), objective, ttm)
@@ -56,9 +70,11 @@ def _play(planner, run, prunable, objective, ttm):
     origin = {"host": "simulated", "device": "simulated", "versions": {}}
     report = Report(state="done", seconds=1.0, provenance=origin)
     try:
-        scores = [ttm] if run.split == "timing" else objective(run.settings, run.seed, run.split)
-        for score in scores:
-            report.epochs.append({run.metric: score if math.isfinite(score) else None})
+        is_timing = isinstance(run, Timing)
+        for score in [ttm] if is_timing else objective(run.settings, run.seed, run.split):
+            report.epochs.append(
+                {"ttm" if is_timing else run.metric: score if math.isfinite(score) else None}
+            )
             if not math.isfinite(score):
                 report.state = "diverged"
                 break
@@ -85,12 +101,12 @@ def execute(file, db=None, *, stop_when=None, overrides=()):
     planner.start(driver)
     with closing(new_host(study.options, study.code, 1)) as host:
         while not is_stopped and (claimed := planner.next_run()):
-            job = Job(claimed[0], study.options, local(files_folder(db)), claimed[1])
+            job = job_for(claimed[0], study.options, local(files_folder(db)), prunable=claimed[1])
             with closing(follow(host, job, study.code)) as reports:
                 for news in reports:
                     if news.state == "killed":
-                        planner.crashed(job.run.id, news)
-                    elif planner.report(job.run.id, news):
+                        planner.crashed(claimed[0].id, news)
+                    elif planner.report(claimed[0].id, news):
                         break
                     is_stopped = bool(stop_when and stop_when(news))
                     if is_stopped:

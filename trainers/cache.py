@@ -11,8 +11,6 @@ from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from filelock import FileLock
-
 from .errors import InputError
 from .plugins.usercode import UserCode
 
@@ -35,8 +33,8 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bandsweep"
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @contextmanager
@@ -65,6 +63,8 @@ def once(name: str, write: Callable[[Path], object]) -> Path:
     path = cache_folder() / name
     try:
         if not path.exists():
+            from filelock import FileLock
+
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
                 if not path.exists():

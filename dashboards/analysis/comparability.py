@@ -8,7 +8,8 @@ from ...studies.records.run import data_settings
 from ...studies.records.space import canonical
 from ...studies.records.stored import OUTSIDE_THE_ID, RowRecord, RunRecord, StudyRecord
 from ...studies.records.versions import differing
-from ...trainers.declarations.known import METHODS, meets_narrow_fault
+from ...trainers.config.identity import meets_narrow_fault
+from ...trainers.methods import METHODS
 from . import names
 from .entries import Entry, grouped
 

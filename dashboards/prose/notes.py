@@ -8,8 +8,8 @@ from pathlib import Path
 from ...studies.records.progress import progress
 from ...studies.records.space import Dimension, Range, is_ordered, label
 from ...studies.records.stored import UNFINISHED, StudyRecord
-from ...trainers.declarations.known import MODELS
 from ...trainers.errors import SettingError
+from ...trainers.models import MODELS
 from ..analysis import names, rounding
 from ..analysis.entries import Column, Entry, grouped
 from ..analysis.rounding import Scale, known

@@ -7,7 +7,10 @@ from importlib.resources import files
 from typing import Any
 
 from ...studies.records.stored import RowRecord
-from ...trainers.declarations.known import METHODS, MODELS, RECIPES, Settings
+from ...trainers.config.recipes import RECIPES
+from ...trainers.declarations.setting import Settings
+from ...trainers.methods import METHODS
+from ...trainers.models import MODELS
 from ..analysis import names
 from ..analysis.entries import Entry, grouped
 from ..analysis.rounding import BLANK

@@ -5,22 +5,16 @@ import gc
 import io
 import logging
 import os
-import random
 import sys
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import NoReturn
 
-import numpy as np
-
-from ...studies.records.run import Metrics
+from ...trainers.errors import Killed
+from ...trainers.plugins.logged import Metrics
 from ...trainers.plugins.usercode import UserCode
-from .hook import sitecustomize
-from .job import Job, error_text, provenance
-from .script import Killed
-from .training import train
+from .job import Job, error_text
 
 
 class _Stop(BaseException):
@@ -59,17 +53,20 @@ def _run(channel: Connection, job: Job, code: UserCode) -> tuple[str, str | None
     def tell(metrics: Metrics) -> None:
         try:
             channel.send(("epoch", metrics))
-            if job.prunable and metrics[job.run.metric] is not None:
+            if job.prunable and not job.has_diverged(metrics):
                 channel.recv()  # the channel is closed if the run is not to go on
         except (EOFError, OSError):
             raise _Stop from None
-        if metrics[job.run.metric] is None:
+        if job.has_diverged(metrics):
             raise _Stop
 
     try:
-        channel.send(("provenance", provenance(job, code)))
-        _prepare(job, code)
-        train(job, code, tell)
+        with suppress(OSError):  # another machine may not have the study's folder
+            os.chdir(code.root)
+        sys.argv = [job.options.trainer or "bandsweep"]
+        job.set_up()
+        channel.send(("provenance", job.provenance(code)))
+        job.perform(code, tell)
     except _Stop:
         return "diverged", None
     except Killed as killed:
@@ -77,20 +74,3 @@ def _run(channel: Connection, job: Job, code: UserCode) -> tuple[str, str | None
     except BaseException as error:  # sys.exit(1) in a user's trainer included
         return "failed", error_text(error)
     return "done", None
-
-
-def _prepare(job: Job, code: UserCode) -> None:
-    """Every run starts alike, even one whose trainer seeds nothing."""
-    with suppress(OSError):  # another machine may not have the study's folder
-        os.chdir(code.root)
-    sys.argv = [job.options.trainer or "bandsweep"]
-    random.seed(job.run.seed)
-    np.random.seed(job.run.seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(job.run.seed)
-    if job.file_log:
-        path = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
-        os.environ[sitecustomize.LOG] = str(job.file_log)
-        if not job.options.command:
-            sitecustomize.install(str(job.file_log))

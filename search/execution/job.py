@@ -1,104 +1,151 @@
-"""A run with all that its process needs to know, and the words for its errors."""
+"""A run or a timing with all that its process needs to know, and the words for its errors."""
 
 import os
-import signal
+import random
 import socket
+import sys
 import traceback
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
-from ...studies.records.run import Run, digest
+import numpy as np
+
+from ...studies.records.run import Provenance, Run, Timing
 from ...studies.spec.options import Options
-from ...trainers.config.settings import PLUGINS
+from ...studies.storage.files import weights_file
+from ...trainers import kinds
 from ...trainers.errors import InputError
+from ...trainers.kinds.trainer import Order, Tell, Trainer
+from ...trainers.plugins.logged import Metrics, numbers
 from ...trainers.plugins.usercode import UserCode
+from .hook import sitecustomize
 
 MEMORY_ADVICE = (
     "Out of memory: lower batch_size, or run fewer at once (--parallel, gpus_per_run); "
     "the same command then resumes."
 )
+_PLUMBING = Path(__file__).parent, Path(kinds.__file__).parent  # left out of tracebacks
 _DISK_ADVICE = "The disk is full: free some space, and the same command resumes."
 
 
 @dataclass(frozen=True)
-class Job:
-    run: Run
+class Job(ABC):
+    """The defaults suit work that leaves no files and runs to its end."""
+
     options: Options
     files: Path  # where checkpoints, kept weights and the runs' own folders go
-    prunable: bool = False
+    _: KW_ONLY
     needs_gpu: bool = False
+    prunable: bool = False
     is_stored: bool = True  # else nothing will resume or reuse it
+    needs_whole_card: ClassVar[bool] = False
 
-    @property
-    def checkpoint(self) -> Path | None:
-        return self.files / "checkpoints" / f"{self.run.id}.pt" if self.is_stored else None
+    @cached_property
+    def trainer(self) -> Trainer:
+        return self.options.make_trainer()
 
-    @property
-    def weights_file(self) -> Path | None:
-        is_kept = self.options.keep_weights and self.run.split == "test"
-        return weights_file(self.files, self.run.id) if is_kept else None
+    @abstractmethod
+    def perform(self, code: UserCode, tell: Tell) -> None:
+        """Called in the job's own process."""
 
-    @property
-    def out(self) -> Path:
-        """For the user's code to write to. It outlasts the run."""
-        return self.files / "out" / self.run.id
+    @abstractmethod
+    def has_diverged(self, metrics: Metrics) -> bool: ...
+
+    def set_up(self) -> None:  # noqa: B027
+        """Called in the job's own process, before any of the user's code is loaded."""
+
+    def left_by_attempts(self) -> list[Path]:
+        """The files from which a later attempt goes on."""
+        return []
+
+    def provenance(self, code: UserCode) -> Provenance:
+        found = Provenance(host=socket.gethostname())
+        if files := code.files():
+            found["code"] = sorted(os.path.relpath(path, code.root) for path in files)
+        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+            found["threads"] = int(threads)
+        if device := self.trainer.hardware(code, self.needs_gpu).device:
+            found["device"] = device
+        return found
+
+
+@dataclass(frozen=True)
+class TimingJob(Job):
+    timing: Timing
+    needs_whole_card = True
+
+    def perform(self, code: UserCode, tell: Tell) -> None:
+        from ...trainers.training.speed import step_ratio
+
+        tell(numbers({"ttm": step_ratio(self.timing.settings, self.timing.reference, code)}))
+
+    def has_diverged(self, metrics: Metrics) -> bool:
+        return metrics["ttm"] is None  # it was too unsteady to measure
+
+
+@dataclass(frozen=True)
+class TrainingJob(Job):
+    run: Run
+
+    @cached_property
+    def order(self) -> Order:
+        run, is_kept = self.run, self.options.keep_weights and self.run.split == "test"
+        return Order(
+            run.settings,
+            run.content,
+            run.seed,
+            run.split,
+            out=self.files / "out" / run.id,
+            checkpoint=self._of_attempts("pt"),
+            journal=self._of_attempts("epochs"),
+            weights_file=weights_file(self.files, run.id) if is_kept else None,
+        )
 
     @property
     def file_log(self) -> Path | None:
         """The files opened by all its attempts. Without user code, the id covers every input."""
-        has_user_code = self.options.program or any(
-            f"{owner}_source" in self.run.content for owner in PLUGINS
-        )
-        is_recorded = self.is_stored and self.run.split != "timing"
-        is_needed = has_user_code or self.options.inputs
-        return self._of_attempts("files") if is_recorded and is_needed else None
+        is_needed = self.trainer.runs_user_code(self.run.settings) or self.options.inputs
+        return self._of_attempts("files") if is_needed else None
 
-    @property
-    def journal(self) -> Path:
-        """The epochs that a user's program has reported."""
-        return self._of_attempts("epochs")
+    def perform(self, code: UserCode, tell: Tell) -> None:
+        self.trainer.train(self.order, code, tell)
 
-    def _of_attempts(self, suffix: str) -> Path:
-        return self.files / "checkpoints" / f"{self.run.id}.{suffix}"
+    def has_diverged(self, metrics: Metrics) -> bool:
+        return metrics[self.run.metric] is None
 
+    def set_up(self) -> None:
+        """Every run starts alike, even one whose trainer seeds nothing."""
+        random.seed(self.run.seed)
+        np.random.seed(self.run.seed)
+        if "torch" in sys.modules:
+            sys.modules["torch"].manual_seed(self.run.seed)
+        if self.file_log:
+            path = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
+            os.environ[sitecustomize.LOG] = str(self.file_log)
+            if not self.trainer.words:  # a command's own Python finds it on that path
+                sitecustomize.install(str(self.file_log))
 
-def weights_file(files: Path, run_id: str) -> Path:
-    return files / "weights" / f"{run_id}.pt"
+    def left_by_attempts(self) -> list[Path]:
+        return [file for file in (self.order.checkpoint, self.order.journal, self.file_log) if file]
 
+    def provenance(self, code: UserCode) -> Provenance:
+        found = super().provenance(code)
+        if self.order.weights_file:
+            found["weights"] = str(self.order.weights_file)
+        return found
 
-def local(files: Path) -> Path:
-    """The folder as this machine names it. Two databases of one name must not share it."""
-    if parent := os.environ.get("BANDSWEEP_FILES"):
-        return Path(parent).expanduser() / f"{files.name}-{digest(str(files))[:9]}"
-    return files.expanduser()
-
-
-def provenance(job: Job, code: UserCode) -> dict[str, Any]:
-    found: dict[str, Any] = {"host": socket.gethostname()}
-    if files := code.files():
-        found["code"] = sorted(os.path.relpath(path, code.root) for path in files)
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        found["threads"] = int(threads)
-    if not job.options.program:
-        from ...trainers.training.device import device, device_name
-
-        if job.needs_gpu or device().type == "cuda":
-            require_gpu()
-        found["device"] = device_name()
-    if job.weights_file:
-        found["weights"] = str(job.weights_file)
-    return found
+    def _of_attempts(self, suffix: str) -> Path | None:
+        return self.files / "checkpoints" / f"{self.run.id}.{suffix}" if self.is_stored else None
 
 
-def require_gpu() -> None:
-    from ...trainers.training.device import gpu_fault
-
-    if fault := gpu_fault():
-        raise InputError(
-            f"the GPU on {socket.gethostname()} cannot be used: {fault}. "
-            "To train on the CPU, set gpus_per_run: 0"
-        )
+def job_for(work: Run | Timing, options: Options, files: Path, **how: bool) -> Job:
+    if isinstance(work, Timing):
+        return TimingJob(options, files, work, **how)
+    return TrainingJob(options, files, work, **how)
 
 
 def error_text(error: BaseException) -> str:
@@ -107,22 +154,10 @@ def error_text(error: BaseException) -> str:
     if isinstance(error, InputError):
         return message
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent]
+    own = [frame for frame in frames if Path(frame.filename).parent not in _PLUMBING]
     summary = f"{type(error).__name__}: {message}".rstrip(": ")
     if isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message:
         summary = f"{MEMORY_ADVICE} ({type(error).__name__})"
     elif "No space left on device" in message or "Disk quota exceeded" in message:
         summary = f"{_DISK_ADVICE} ({summary})"
     return "".join(traceback.format_list(own[-15:])) + summary
-
-
-def ending(who: str, code: int) -> tuple[str, str]:
-    """The state and the error of a process that ended too soon. Killed ones are tried again."""
-    number = -code if code < 0 else code - 128  # a shell reports a signal so
-    if number not in set(signal.Signals):
-        return "failed", f"{who} exited with code {code}."
-    said = f"{who} was ended by {signal.Signals(number).name} ({signal.strsignal(number)})."
-    if number == signal.SIGKILL:
-        said += " If the system killed it for memory, lower batch_size or --parallel."
-    is_from_outside = number in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-    return "killed" if is_from_outside else "failed", said

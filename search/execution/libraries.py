@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import distributions
 
-from ...studies.spec.options import Options
+from ...trainers.kinds import Trainer
 from ...trainers.plugins.usercode import UserCode
 
 _OURS = ("bandsweep", "torch", "torchvision", "numpy", "pillow", "optuna", "ray")
 
 
-def versions(options: Options, code: UserCode) -> dict[str, str]:
+def versions(trainer: Trainer, code: UserCode) -> dict[str, str]:
     """Of our libraries, and of those that the user's code imports.
 
     A command may have a Python of its own, so only its record tells the libraries that it used.
     """
     path = tuple(sys.path)
-    if options.command:
+    if trainer.words:
         return dict(_named(("bandsweep",), path))
     found = {"python": platform.python_version()} | _named(_OURS, path)
     return found | of_modules(code.libraries() - {*_OURS, "PIL"}, path)

@@ -4,19 +4,10 @@ import os
 import re
 import threading
 
+from ...trainers.kinds.printed import as_shown
+
 FIRST_CHARACTERS, LAST_CHARACTERS = 16_000, 48_000
 _RAW_BYTES = 2**19  # at each end; progress bars shrink to a line each
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)?|[@-_])")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def as_shown(raw: bytes) -> str:
-    """Without colours, and of a line that was drawn again and again only the last drawing."""
-    text = _ESCAPES.sub("", raw.decode(errors="replace")).replace("\b", "\r")
-    if "\r" in text:
-        drawings = (reversed(line.split("\r")) for line in text.split("\n"))
-        text = "\n".join(next(filter(str.strip, each), "") for each in drawings)
-    return _CONTROLS.sub("", text)
 
 
 class Output:

@@ -8,26 +8,23 @@ from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
-from typing import Any
 
 from ...studies.records.progress import duration
-from ...studies.records.run import Report
+from ...studies.records.run import Provenance, Report
 from ...studies.spec.options import Options
+from ...trainers.errors import ending
 from ...trainers.plugins.usercode import UserCode
 from .host import Host
-from .job import Job, ending
+from .job import Job, TrainingJob
 from .libraries import versions
 from .output import Output
-from .recording import Record
+from .recording import Recording
 
 ANSWER_SECONDS = 0.5
 _OUTPUT_SECONDS = 5  # between copies of the output while the run goes on
 _GRACE_SECONDS = 1.5  # for the `finally` clauses of a run that is stopped
 _WIND_UP_SECONDS = 60  # for the threads and exit handlers of one that is done
 _ERROR_LINES = 15
-# Safe to load before a fork: they open no device, and read no setting that user code would make.
-_PRELOADED = ("torch", "torchvision", "pandas", "sklearn")
-_BUILT_ON_TORCH = {"torch", "torchvision", "timm", "lightning", "pytorch_lightning"}
 
 
 @dataclass
@@ -39,12 +36,7 @@ class News(Report):
 
 
 def new_host(options: Options, code: UserCode, threads: int | None) -> Host:
-    modules = [name for name in _PRELOADED if name in code.libraries()]
-    if not options.program:
-        modules += ["bandsweep.trainers.training.loop", "bandsweep.trainers.training.speed"]
-    elif code.libraries() & _BUILT_ON_TORCH:
-        modules += ["torch", "torch._dynamo"]  # which the first optimiser would load
-    return Host(modules, threads)
+    return Host(options.make_trainer().preloaded(code), threads)
 
 
 def follow(host: Host, job: Job, code: UserCode) -> Generator[News, None, None]:
@@ -62,9 +54,14 @@ def follow(host: Host, job: Job, code: UserCode) -> Generator[News, None, None]:
 class _Process:
     def __init__(self, host: Host, job: Job, code: UserCode) -> None:
         self._host, self._job, self._code = host, job, code
-        self._record = Record(job, code) if job.file_log else None
-        self._is_paced = not (job.options.command or (job.checkpoint and job.checkpoint.exists()))
-        self._is_paced &= not job.journal.exists()
+        self._record = (
+            Recording(job, code) if isinstance(job, TrainingJob) and job.file_log else None
+        )
+        # A resumed run tells its earlier epochs at once, and a command prints when it likes.
+        is_resumed = any(
+            file.exists() for file in job.left_by_attempts() if file.suffix != ".files"
+        )
+        self._is_paced = not (is_resumed or job.trainer.words)
         self._output = Output() if job.is_stored else None
         self._channel, theirs = Pipe()
         with theirs, open(os.devnull) as nothing:  # noqa: PTH123
@@ -77,7 +74,7 @@ class _Process:
         self._is_waiting = False  # for the word to go on, or for nothing but its own exit
         self._started = self._output_at = time.monotonic()
         self._output_size = 0
-        self._provenance: dict[str, Any] = {}
+        self._provenance = Provenance()
 
     def news(self) -> Iterator[News]:
         while not wait([self._host.control], ANSWER_SECONDS):  # it is loading the libraries
@@ -99,7 +96,7 @@ class _Process:
                 self._is_waiting = False
                 with suppress(OSError):
                     self._channel.send(None)
-        deadline = time.monotonic() + _WIND_UP_SECONDS * (news.state == "done")
+        deadline = time.monotonic() + (_WIND_UP_SECONDS if news.state == "done" else 0)
         while time.monotonic() < deadline and not wait([self._host.control], ANSWER_SECONDS):
             yield News(seconds=news.seconds)
         self._end()
@@ -124,8 +121,8 @@ class _Process:
         """Until it is time to answer, or the run waits or is over."""
         limit, due = self._job.options.time_limit, time.monotonic() + ANSWER_SECONDS
         while not self._is_waiting and (left := due - time.monotonic()) > 0:
-            sources = [self._host.control] + [self._channel] * (not self._channel.closed)
-            ready = wait(sources, left)
+            channels = [] if self._channel.closed else [self._channel]
+            ready = wait([self._host.control, *channels], left)
             if self._channel in ready:
                 self._receive(news)
             elif ready:
@@ -143,11 +140,11 @@ class _Process:
             self._channel.close()
             return
         if kind == "provenance":
-            self._provenance = value | {"versions": versions(self._job.options, self._code)}
+            self._provenance = value | {"versions": versions(self._job.trainer, self._code)}
             news.provenance = self._provenance
         elif kind == "epoch":
             news.epochs.append(value)
-            self._is_waiting = self._job.prunable and value[self._job.run.metric] is not None
+            self._is_waiting = self._job.prunable and not self._job.has_diverged(value)
         else:
             news.state, news.error = value
             self._is_waiting = True
@@ -156,7 +153,8 @@ class _Process:
         """Return once the run and all that it started are gone."""
         self._channel.close()
         if self._exit_code is None:
-            if not wait([self._host.control], _GRACE_SECONDS * self._is_waiting) or not self._pid:
+            grace = _GRACE_SECONDS if self._is_waiting else 0
+            if not wait([self._host.control], grace) or not self._pid:
                 self._host.kill()
             self._pid = self._pid or self._host.hear()
             self._exit_code = self._hear_exit()
@@ -189,5 +187,5 @@ class _Process:
             news.output = self._output.text(is_over=is_over)
 
     def _forget_attempts(self) -> None:
-        for file in filter(None, (self._job.checkpoint, self._job.file_log, self._job.journal)):
+        for file in self._job.left_by_attempts():
             file.unlink(missing_ok=True)

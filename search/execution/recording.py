@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...studies.records.inputs import (
     ABSENT,
@@ -24,11 +24,11 @@ from ...studies.records.inputs import (
     Project,
     members,
 )
-from ...studies.spec.command import words
 from ...trainers.cache import cache_folder
+from ...trainers.declarations.setting import Trait
 from ...trainers.plugins.usercode import UserCode
 from .hook.sitecustomize import APPEND, KINDS, LIBRARIES, LIST, MISS, READ, UPDATE, WRITE
-from .job import Job
+from .job import TrainingJob
 from .libraries import of_modules
 
 _START = "s"
@@ -37,27 +37,29 @@ _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "
 _SYSTEM_TOO = ("/usr/bin", "/usr/include", "/usr/lib", "/usr/local/lib", "/usr/share", "/var/cache")
 _CLOCK_LAG = 0.02  # files are stamped by a coarser clock
 
-Found = tuple[bytes | None, dict[str, tuple[str, str]], dict[str, str]]
+
+class Found(NamedTuple):
+    inputs: bytes | None  # a packed `Inputs`
+    written: dict[str, tuple[str, str]]  # each file's mark and use
+    libraries: dict[str, str]  # their versions
 
 
-class Record:
+class Recording:
     """Making one begins an attempt. What an earlier one left serves only if its files stand."""
 
-    def __init__(self, job: Job, code: UserCode) -> None:
+    def __init__(self, job: TrainingJob, code: UserCode) -> None:
         assert job.file_log
         self._job, self._log = job, job.file_log
         self._project = _project(code.root, job.options.ignore)
         self._cached: tuple[int, Found] | None = None
         self._log.parent.mkdir(parents=True, exist_ok=True)
         if not self._log.exists() or not _Reading(job, self._project).stands():
-            shutil.rmtree(job.out, ignore_errors=True)
-            job.journal.unlink(missing_ok=True)
-            if job.checkpoint and self._log.exists():
-                job.checkpoint.unlink(missing_ok=True)
+            shutil.rmtree(job.order.out, ignore_errors=True)
+            for file in job.left_by_attempts() if self._log.exists() else ():
+                file.unlink(missing_ok=True)
             self._log.write_bytes(os.fsencode(f"{time.time()} {_START} {self._project.root}\0"))
 
     def read(self) -> Found:
-        """Its packed inputs, marks of the files that it wrote, and its libraries' versions."""
         size = self._log.stat().st_size
         if self._cached is None or self._cached[0] != size or size < 100_000:
             self._cached = size, _Reading(self._job, self._project).found()
@@ -66,7 +68,7 @@ class Record:
 
 
 class _Reading:
-    def __init__(self, job: Job, project: Project) -> None:
+    def __init__(self, job: TrainingJob, project: Project) -> None:
         assert job.file_log
         self._job, self._project = job, project
         self._opened: dict[str, dict[str, float]] = {kind: {} for kind in _START + KINDS}
@@ -90,7 +92,7 @@ class _Reading:
 
     def stands(self) -> bool:
         """Whether all that it has read, or may have read from C, is as it was."""
-        last_epoch = max(self._started, _changed_at(str(self._job.journal)))
+        last_epoch = max(self._started, _changed_at(str(self._job.order.journal)))
         read = {
             path: last_epoch
             for each in filter(self._may_be_input, self._named())
@@ -103,7 +105,8 @@ class _Reading:
     def found(self) -> Found:
         project, files, patterns, outputs = self._project, {}, [], set(self._written)
         for path in (*self._given(), *filter(self._is_input, self._named())):
-            patterns += [f"{path}/**"] * os.path.isdir(path)
+            if os.path.isdir(path):
+                patterns.append(f"{path}/**")
             self._read = dict.fromkeys(_all(path), self._started) | self._read
         for path, when in self._read.items():
             if path not in self._written:
@@ -121,7 +124,7 @@ class _Reading:
         names = {project.name(path): state for path, state in files.items()}
         inputs = Inputs(project.root, socket.gethostname(), names, [*map(project.name, patterns)])
         marks = {project.name(path): (project.mark(path), self._use(path)) for path in outputs}
-        return (
+        return Found(
             inputs.pack() if names or patterns else None,
             {name: (mark, use) for name, (mark, use) in marks.items() if mark != ABSENT or use},
             self._libraries(),
@@ -140,26 +143,27 @@ class _Reading:
         folders = [*_SYSTEM, *_SYSTEM_TOO, os.environ.get("XDG_CACHE_HOME"), cache_folder()]
         folders += [self._job.files, *filter(_is_python_s, self._opened[LIBRARIES])]
         folders += [_PACKAGE / name for name in ("search", "studies", "trainers", "__init__.py")]
-        if not self._job.options.program:  # these are in the run's id, wherever they lie
-            folders += map(self._job.run.settings.get, ("data_dir", "weights"))
+        # These are in the run's id, wherever they lie.
+        folders += self._job.trainer.having(Trait.PATH, self._job.run.settings).values()
         starts = [f"{re.escape(str(folder))}(/|$)" for folder in folders if folder]
         starts += [re.escape(f"{Path.home()}/."), r".*/python3\d+\.zip$"]
         return re.compile("|".join(s for s in starts if not re.match(s, self._project.root)))
 
     def _given(self) -> list[str]:
         """`inputs`, and a command's program and script: they count whatever the run does."""
-        options = self._job.options
-        start = [word for word in words(options.command or "")[:2] if "{" not in word]
+        options, words = self._job.options, self._job.trainer.words
+        start = [word for word in words[:2] if "{" not in word]
         scripts = [path for path in map(self._absolute, start) if os.path.isfile(path)]
-        if options.command and not self._opened[LIBRARIES]:  # its Python, if any, went unheard
+        if words and not self._opened[LIBRARIES]:  # its Python, if any, went unheard
             scripts += (path for path in _all(self._project.root) if path.endswith(".py"))
         return [*map(self._absolute, options.inputs), *filter(self._counts, scripts)]
 
     def _named(self) -> list[str]:
-        options, settings = self._job.options, self._job.run.settings
-        if not options.program:  # a data set's arguments are judged by the images that they give
-            settings = {k: v for k, v in settings.items() if k.startswith(("model.", "method."))}
-        literals = [word.rpartition("=")[2] for word in words(options.command or "")]
+        trainer, given = self._job.trainer, self._job.run.settings
+        # A data set's arguments are judged by the images that they give.
+        in_the_id = {*trainer.declared, *trainer.having(Trait.NAMES_DATA, given)}
+        settings = {key: value for key, value in given.items() if key not in in_the_id}
+        literals = [word.rpartition("=")[2] for word in trainer.words]
         named = [self._absolute(text) for text in _texts([settings, literals]) if text.strip()]
         for path in named:  # it grows by the files that shell scripts name
             if path.endswith(".sh") and os.path.isfile(path):
@@ -201,7 +205,7 @@ class _Reading:
         """Those that the user's files import."""
         sources = (path for path in self._read if path.endswith(".py"))
         modules = {name for path in sources for name in _imported(path, _changed_at(path))}
-        if self._job.options.command and modules & {"timm", "lightning", "pytorch_lightning"}:
+        if self._job.trainer.words and modules & {"timm", "lightning", "pytorch_lightning"}:
             modules.add("torch")
         return of_modules(modules - sys.stdlib_module_names, tuple(self._opened[LIBRARIES]))
 

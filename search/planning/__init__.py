@@ -1,0 +1,1 @@
+"""What to run next, from the study and the store. Nothing here knows of Ray."""

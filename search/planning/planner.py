@@ -3,19 +3,19 @@
 import re
 from collections import Counter, deque
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ...studies.records.progress import error_summary
-from ...studies.records.run import Metrics, Report, Run, timing_run
+from ...studies.records.run import Link, Report, Run, Timing, timing_of
 from ...studies.records.space import canonical
 from ...studies.records.versions import Versions
-from ...studies.records.winner import Outcome, outcome
+from ...studies.records.winner import Outcome, has_result, outcome
 from ...studies.spec.study import Study
-from ...studies.storage import leases, queries, store
+from ...studies.storage import leases, queries, store, timings
 from ...studies.storage.database import Database
-from ...studies.storage.store import Link
+from ...trainers.plugins.logged import Metrics
 from .reuse import Finder
 from .row_plan import RowPlan
+from .timing_queue import TimingQueue
 
 ALIKE_FAILURES = 5
 MAX_ATTEMPTS = 4
@@ -37,7 +37,7 @@ class Planner:
     def __init__(self, study: Study, db: Database | None, versions: Versions | None = None) -> None:
         self.study, self._db, self.finder = study, db, Finder(study, db, versions)
         self.plans = [
-            RowPlan(row, position, self.finder.locate) for position, row in enumerate(study.rows)
+            RowPlan(row, position, self.finder) for position, row in enumerate(study.rows)
         ]
         self.give_up: str | None = None
         self.trained = 0
@@ -53,7 +53,7 @@ class Planner:
         self._attempts: Counter[str] = Counter()
         self._searching = dict(enumerate(self.plans))
         self._confirming: deque[Link] = deque()
-        self._timing: deque[Link] = deque()
+        self.timings = TimingQueue(db)
         self._comparisons: dict[str, list[RowPlan]] = {}
         for plan in self.plans:
             self._comparisons.setdefault(canonical(plan.row.across), []).append(plan)
@@ -67,49 +67,43 @@ class Planner:
 
     @property
     def finished(self) -> bool:
-        return not self._wanted and not self._searching
+        return not (self.trains or self.timings.waiting or self.timings.live)
 
     @property
     def trains(self) -> bool:
         """Whether more than timings is left."""
-        wanted = (links[0] for links in self._wanted.values())
-        return bool(self._searching) or any(link.phase != "timing" for link in wanted)
-
-    @property
-    def times(self) -> bool:
-        return any(link.phase == "timing" for plan in self.plans for link in plan.links)
+        return bool(self._searching or self._wanted)
 
     @property
     def state(self) -> str:
         outcomes = (each for plan in self.plans for each in plan.outcomes.values())
-        is_whole = self.finished and all(each.state != "failed" for each in outcomes)
-        return "done" if is_whole else "incomplete"
+        has_failed = self.timings.has_failed or any(each.state == "failed" for each in outcomes)
+        return "done" if self.finished and not has_failed else "incomplete"
 
     @property
     def expects_more(self) -> bool:
         """Whether runs beyond the live ones are still to come."""
-        return bool(self._searching) or len(self._wanted) > len(self._live)
+        return bool(self._searching or self.timings.waiting) or len(self._wanted) > len(self._live)
 
     @property
     def has_work(self) -> bool:
         # Timings come last, as one needs a card to itself.
-        may_time = self._timing and not self._searching
+        may_time = self.timings.waiting and not self._searching
         return bool(self._confirming or may_time) or self._neediest() is not None
 
     def start(self, driver: str) -> None:
         """Store the rows, as the driver that has taken the study."""
         self._driver = driver
-        rows = [
-            {"position": plan.position, "description": plan.description()}
-            | {"search": plan.search_id, "winner": plan.winner, "settled": plan.settled}
-            for plan in self.plans
-        ]
+        rows = [(plan.search_id, plan.record()) for plan in self.plans]
         links = [link for plan in self.plans for link in plan.links]
         store.begin(self.db, self.study.name, self.study.source, rows, links)
+        timings.link(self.db, self.study.name, self.timings.of_rows)
 
-    def next_run(self, slots: int = 1) -> tuple[Run, bool] | None:
-        """Claim a run, and say whether it may be pruned. None means: nothing just now."""
+    def next_run(self, slots: int = 1) -> tuple[Run | Timing, bool] | None:
+        """Take a run or a timing, and say whether it may be pruned. None if there is none now."""
         while self.give_up is None and self.has_work:
+            if not (self._confirming or self._searching):
+                return self.timings.take(), False
             link = self._next_link(slots)
             if link is None or link not in self._wanted.get(link.run.id, ()):
                 continue
@@ -126,6 +120,10 @@ class Planner:
 
     def report(self, run_id: str, report: Report) -> bool:
         """Store news of a run, and say whether it is over: ended, or to be pruned."""
+        error, output = (text and self.db.redacted(text) for text in (report.error, report.output))
+        report = replace(report, error=error, output=output)
+        if run_id in self.timings.live:
+            return self.timings.report(self.db, run_id, report)
         live = self._live[run_id]
         run, plan = live.link.run, self.plans[live.link.position]
         pruner = plan.pruner if live.prunable else None
@@ -136,9 +134,6 @@ class Planner:
                 report.state, pruned_by = "pruned", plan.search_id
         live.seconds = max(live.seconds, report.seconds)
         total = replace(report, seconds=live.seconds_before + live.seconds)
-        total.error, total.output = (
-            text and self.db.redacted(text) for text in (report.error, report.output)
-        )
         store.record(self.db, run_id, self._driver, total, live.epochs, pruned_by)
         live.epochs += len(report.epochs)
         if pruned_by:
@@ -155,7 +150,7 @@ class Planner:
         if report.state == "queued":
             self._enqueue(live.link, first=True)
         else:
-            self.trained += run.split != "timing"
+            self.trained += 1
             self._watch_first_errors(run, report.error)
             self._settle(run_id, result)
         return True
@@ -195,19 +190,18 @@ class Planner:
         ]
 
     def _catch_up(self, plan: RowPlan) -> None:
-        row, points = plan.row, plan.row.grid
-        if points is None:
-            plan.search_id, points = self.finder.search(row, plan.to_explore)
-        if self._db and row.options.pruner:
+        if self._db and plan.row.options.pruner:
             stored = store.pruned_runs(self._db, plan.search_id)
             plan.pruned = self._pruned.setdefault(plan.search_id, stored)
-        self._extend(plan, plan.explore(points))
+        self._extend(plan, [])
 
     def _neediest(self) -> RowPlan | None:
         """The first row with the fewest live runs: a sampler does best when it has seen all."""
         best = None
         for plan in self._searching.values():
-            if (plan.ready or plan.can_sample) and (not best or plan.in_flight < best.in_flight):
+            if (plan.ready or plan.explore.is_open) and (
+                not best or plan.in_flight < best.in_flight
+            ):
                 best = plan
                 if not plan.in_flight:
                     break
@@ -217,12 +211,12 @@ class Planner:
         # Some confirming runs are kept back, to fill the gaps that the last searches will leave.
         plan = self._neediest()
         if plan is None or len(self._confirming) > 2 * (slots - 1):
-            return (self._confirming or self._timing).popleft()
+            return self._confirming.popleft()
         if not plan.ready:
             point = plan.propose()
             if point is not None:
-                point = store.add_trial(self.db, plan.search_id, len(plan.points), point)
-            self._extend(plan, plan.explore([] if point is None else [point]))
+                point = store.add_trial(self.db, plan.search_id, len(plan.explore.points), point)
+            self._extend(plan, [] if point is None else plan.try_point(point))
         return plan.ready.popleft() if plan.ready else None
 
     def _extend(self, plan: RowPlan, links: list[Link]) -> None:
@@ -235,10 +229,9 @@ class Planner:
             self._look_up(plan, links)
         just_settled = plan.settled and not was_settled
         if self._driver and (new or just_settled):
-            verdict: dict[str, Any] = (
-                {"winner": plan.winner, "settled": True} if just_settled else {}
+            store.extend_row(
+                self.db, self.study.name, plan.position, new, just_settled, plan.winner
             )
-            store.extend_row(self.db, self.study.name, plan.position, new, **verdict)
         if just_settled:
             del self._searching[plan.position]
             self._time_steps(plan)
@@ -254,7 +247,7 @@ class Planner:
                 plan.outcomes[run.id] = Outcome("pruned")
             elif run.id in self._failed:
                 plan.outcomes[run.id] = Outcome("failed")
-            elif found and store.has_result(found, run):
+            elif found and has_result(found.state, found.metrics, run.metric):
                 plan.outcomes[run.id] = result
             else:
                 self._wanted.setdefault(run.id, []).append(link)
@@ -282,7 +275,7 @@ class Planner:
     def _time_steps(self, settled: RowPlan) -> None:
         """Once a winner and its reference's are both known, their steps can be compared."""
         reference, *others = self._comparisons[canonical(settled.row.across)]
-        if self.study.options.program or reference.winner is None:
+        if not self.study.trainer.can_be_timed or reference.winner is None:
             return
         for plan in others if settled is reference else [settled]:
             if plan.winner is not None:
@@ -290,12 +283,13 @@ class Planner:
                     next(link.run for link in each.links if link.phase == "confirm")
                     for each in (plan, reference)
                 )
-                run = timing_run(ours, theirs, plan.row.pins.device)
-                self._extend(plan, [plan.link("timing", plan.winner, run)])
+                timing = timing_of(ours, theirs, plan.row.pins.device)
+                self.timings.add(plan.position, timing)
+                if self._driver:
+                    timings.link(self.db, self.study.name, {plan.position: timing})
 
     def _enqueue(self, link: Link, *, first: bool = False) -> None:
-        queues = {"confirm": self._confirming, "timing": self._timing}
-        queue = queues.get(link.phase, self.plans[link.position].ready)
+        queue = self._confirming if link.phase == "confirm" else self.plans[link.position].ready
         (queue.appendleft if first else queue.append)(link)
 
     def _settle(self, run_id: str, result: Outcome) -> None:
@@ -310,7 +304,7 @@ class Planner:
 
     def _watch_first_errors(self, run: Run, error: str | None) -> None:
         """Runs that failed last time do not count, or they would block the rest for ever."""
-        if self._first_errors is None or run.id in self._failed_before or run.split == "timing":
+        if self._first_errors is None or run.id in self._failed_before:
             return
         self._first_errors.append(re.sub(r"\d+", "0", error_summary(error or "")))
         if error is None or len(set(self._first_errors)) > 1:

@@ -4,23 +4,20 @@ The content finds the candidates, and each one's recorded files decide. If none 
 trained under a new id, since another study's table may be made of the old ones.
 """
 
-import socket
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from ...studies.records.inputs import Project
-from ...studies.records.run import Run, digest
+from ...studies.records.run import Run, id_of
 from ...studies.records.space import Point
 from ...studies.records.versions import Versions, differing
 from ...studies.spec.row import Row
 from ...studies.spec.study import Study
 from ...studies.storage import candidates, store
 from ...studies.storage.database import Database
-from ..execution.job import local, weights_file
+from ...studies.storage.files import kept_weights
 from .staleness import Staleness
 
 _OVER = ("done", "diverged")
@@ -48,14 +45,20 @@ class Finder:
         self._project.save()
         return [replace(run, id=self._ids[run.id], origin=run.id) for run in runs]
 
-    def search(self, row: Row, limit: int) -> tuple[str, list[Point]]:
-        """The id of a sampled search, and its points so far. Outdated results misled a sampler."""
+    def search(self, row: Row) -> tuple[str, list[Point]]:
+        """The id of a row's search, and its points so far.
+
+        If a sampler chose its points by results that are now outdated, the search starts afresh.
+        """
+        if row.grid is not None:
+            return row.search_id, row.grid
+        limit = row.budget.explored
         stored = store.past_trials(self._db, row.search_id, limit) if self._db else {}
         for id in sorted(stored, key=lambda id: (id not in self._searches, id)):
             runs = self.locate([row.search_run(point, 0) for point in stored[id]])
             if self.outdated.isdisjoint(run.id for run in runs):
                 return id, stored[id]
-        ids = (row.search_id + f"x{number}" * bool(number) for number in count())
+        ids = (f"{row.search_id}x{number}" if number else row.search_id for number in count())
         return next(id for id in ids if id not in stored), []
 
     def _choose(self, run: Run, stored: list[candidates.Candidate]) -> str:
@@ -71,7 +74,7 @@ class Finder:
                     if reasons[0] and each.state not in (*_OVER, "pruned"):
                         self.reasons[each.id] = reasons[0]
                     return each.id
-        ids = (digest([run.id, number]) if number else run.id for number in count())
+        ids = (id_of([run.id, number]) if number else run.id for number in count())
         id = next(id for id in ids if all(each.id != id for each in stored))
         if reasons and reasons[0]:
             self.reasons[id] = reasons[0]
@@ -93,20 +96,3 @@ class Finder:
     @cached_property
     def _searches(self) -> set[str]:
         return set(store.searches(self._db, self._study.name).values() if self._db else ())
-
-
-def files_folder(db: Database) -> Path:
-    """For checkpoints, kept weights and the runs' own folders. See `job.local`."""
-    if db.file:
-        return db.file.with_name(f"{db.file.name}.files")
-    name = digest([db.url.host, db.url.port, db.url.database])
-    return Path("~/.local/state/bandsweep") / name
-
-
-def kept_weights(db: Database, run_id: str, provenance: Mapping[str, Any]) -> Path | None:
-    """Where a run's weights are. Those on another machine are taken on trust."""
-    if "weights" not in provenance:
-        return None
-    recorded, beside = Path(provenance["weights"]), weights_file(local(files_folder(db)), run_id)
-    elsewhere = None if provenance["host"] == socket.gethostname() else recorded
-    return next(filter(Path.exists, (beside, recorded)), elsewhere)

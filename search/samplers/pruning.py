@@ -6,10 +6,9 @@ from itertools import count
 import optuna
 from optuna.trial import Trial, TrialState
 
-from ...studies.records.run import Metrics, Run
+from ...studies.records.run import Run
 from ...studies.spec.row import Row
-from ...trainers.config.resolve import first_drop
-from ...trainers.errors import InputError
+from ...trainers.plugins.logged import Metrics
 from .sampling import from_factory, quiet
 
 
@@ -42,15 +41,8 @@ class Pruner:
                 self._study.tell(live[0], score, state=state)
 
     def _grace(self, run: Run) -> int:
-        """The first epoch to judge: regularised runs look worse until the rate has dropped."""
-        options = self._row.options
-        if options.prune_after:
-            return options.prune_after
-        if not options.program:
-            return first_drop(run.settings) + 1
-        if not isinstance(run.settings.get("epochs"), int):
-            raise InputError("pruner: with your own trainer, give `prune_after` or `epochs`")
-        return int(run.settings["epochs"]) // 2 + 1
+        """The first epoch to judge."""
+        return self._row.options.prune_after or self._row.trainer.first_judged_epoch(run.settings)
 
     def _build(self) -> optuna.pruners.BasePruner:
         pruners = optuna.pruners

@@ -1,0 +1,1 @@
+"""Ray: the cluster, its resources, and Tune's trials on warm workers."""

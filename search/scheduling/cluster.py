@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 import psutil
 
-from ...studies.records.run import digest
+from ...studies.records.run import id_of
 from ...studies.storage.leases import machine
 from ...studies.storage.secrets import PASSWORDS
 from ...trainers.errors import ClusterAway, InputError
@@ -135,7 +135,7 @@ def _scratch() -> Iterator[Path]:
     base = Path(tempfile.gettempdir())
     if len(os.fsencode(base)) > 16:
         base = Path("/tmp")
-    mark = digest(machine())  # containers may share the folder, but not their pids
+    mark = id_of(machine())  # containers may share the folder, but not their pids
     for old in base.glob("bsw-*-*"):
         with suppress(OSError, ValueError):
             if (old / mark).exists() and not psutil.pid_exists(int(old.name.split("-")[1])):

@@ -17,7 +17,7 @@ from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
-from ...studies.records.run import Report, Run
+from ...studies.records.run import Report, Run, Timing
 from ..execution.job import MEMORY_ADVICE, Job
 from ..execution.process import News
 from ..planning.planner import Planner
@@ -58,7 +58,7 @@ class Dispatcher:
         self,
         planner: Planner,
         pool: Pool,
-        make_job: Callable[[Run, bool], Job],
+        make_job: Callable[[Run | Timing, bool], Job],
         tick: Callable[[], bool],
     ) -> None:
         self._planner, self._pool, self._make_job, self._tick = planner, pool, make_job, tick
@@ -105,9 +105,10 @@ class Dispatcher:
             return None
         if claimed := self._planner.next_run(max(slots, 1)):
             self._assigned[trial_id] = _Assignment(claimed[0].id)
-            if share.gpus and claimed[0].split == "timing":  # with no other run on the card
+            job = self._make_job(*claimed)
+            if share.gpus and job.needs_whole_card:
                 share = replace(share, gpus=1)
-            return {"job": pickle.dumps(self._make_job(*claimed)), "share": share}
+            return {"job": pickle.dumps(job), "share": share}
         if self._should_stand_by():
             self._standing_by.add(trial_id)
             return {"job": None, "share": share}

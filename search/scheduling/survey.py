@@ -1,14 +1,11 @@
 """Asking the workers what they have, before any run: their device and their libraries."""
 
-import sys
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...studies.spec.options import Options
 from ...studies.spec.study import Study
 from ...trainers.errors import InputError
+from ...trainers.kinds.trainer import Hardware, Trainer
 from ...trainers.plugins.usercode import UserCode
-from ..execution.job import require_gpu
 from ..execution.libraries import versions
 from .cluster import settle_in
 from .resources import Pool
@@ -16,11 +13,9 @@ from .resources import Pool
 _PATIENCE_SECONDS = 60  # for a second opinion, from cards that others may be using
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     versions: dict[str, str]
-    precision: str = "auto"  # neither is known of a user's trainer
-    device: str = ""
+    hardware: Hardware
 
 
 def survey(study: Study, pool: Pool) -> Survey:
@@ -30,7 +25,7 @@ def survey(study: Study, pool: Pool) -> Survey:
     def ask(gpus: float) -> Any:
         remote: Any = ray.remote(_Surveyor)
         actors.append(remote.options(num_cpus=0 if gpus else 0.01, num_gpus=gpus).remote())
-        return actors[-1].look.remote(study.options, study.code, gpus > 0)
+        return actors[-1].look.remote(study.trainer, study.code, gpus > 0)
 
     actors: list[Any] = []
     try:
@@ -52,24 +47,10 @@ def survey(study: Study, pool: Pool) -> Survey:
     return found
 
 
-def _look(options: Options, code: UserCode, has_gpu: bool) -> Survey:
-    if options.program:
-        if options.trainer and has_gpu:
-            code.load(options.trainer)
-            if "torch" in sys.modules:
-                require_gpu()
-        return Survey(versions(options, code))
-    from ...trainers.training.device import best_precision, device_name
-
-    if has_gpu:
-        require_gpu()
-    return Survey(versions(options, code), best_precision(), device_name())
-
-
 class _Surveyor:
-    def look(self, options: Options, code: UserCode, has_gpu: bool) -> Survey | str:
+    def look(self, trainer: Trainer, code: UserCode, has_gpu: bool) -> Survey | str:
         settle_in(has_gpu=has_gpu)
         try:
-            return _look(options, code, has_gpu)
+            return Survey(versions(trainer, code), trainer.hardware(code, has_gpu))
         except InputError as error:
             return str(error)

@@ -12,8 +12,9 @@ import ray
 from ray import tune
 
 from ...studies.spec.options import Options
+from ...studies.storage.files import local
 from ...trainers.plugins.usercode import UserCode
-from ..execution.job import error_text, local
+from ..execution.job import error_text
 from ..execution.process import News, follow, new_host
 from .cards import Card
 from .cluster import settle_in

@@ -53,7 +53,8 @@ def members(pattern: str) -> Iterator[str]:
             if entry.name.startswith(".") or _NEVER.search(f"/{entry.name}"):
                 continue
             if not entry.is_dir():
-                yield from [entry.path] * (kind == "*" or entry.name.endswith(kind))
+                if kind == "*" or entry.name.endswith(kind):
+                    yield entry.path
             elif kind == "/":
                 yield entry.path
             elif kind == "*" and not Path(folder).resolve().is_relative_to(Path(entry).resolve()):
@@ -70,7 +71,7 @@ class Project:
             "|".join(fnmatch.translate(each + end) for each in patterns for end in ("", "/*"))
             or "$^"
         )
-        self._file = cache_folder() / "hashes" / f"project-{digest(self.root)}.json"
+        self._file = cache_folder() / "hashes" / f"project-{digest([self.root])}.json"
         self._has_news = False
         self._folders: dict[str, str] = {}
 
@@ -82,7 +83,8 @@ class Project:
         if path.startswith(f"{self.root}/"):
             return path[len(self.root) + 1 :]
         folder, _, last = path.rstrip("/").rpartition("/")
-        return f"{self._relative(folder)}/{last}" + "/" * path.endswith("/")
+        name = f"{self._relative(folder)}/{last}"
+        return f"{name}/" if path.endswith("/") else name
 
     def look(self, path: str) -> tuple[str, float]:
         """The hash of its contents, and when it last changed."""

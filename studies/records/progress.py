@@ -63,7 +63,7 @@ def _mean_seconds(runs: list[RunRecord]) -> float | None:
 
 
 def _failures(study: StudyRecord) -> dict[str, list[RunRecord]]:
-    failed = {r.id: r for row in study.rows for r in row.runs + row.timing if r.state == "failed"}
+    failed = {r.id: r for row in study.rows for r in row.runs if r.state == "failed"}
     groups: dict[str, list[RunRecord]] = {}
     for run in failed.values():
         groups.setdefault(error_summary(run.error or ""), []).append(run)

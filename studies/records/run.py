@@ -1,19 +1,18 @@
-"""A run, identified by its content."""
+"""The work that a study needs done, identified by its content, and what comes back of it."""
 
-import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypedDict
 
-from .space import canonical
+from ...trainers.cache import digest
+from ...trainers.plugins.logged import Metrics
+from .space import Point
 
-Metrics = dict[str, float | None]  # of one epoch; None stands for a value that is not finite
 TIMING_VERSION = 2  # raise it when a step's speed changes, so that stored TTMs are measured again
 
 
 @dataclass(frozen=True)
 class Run:
-    """One training. `split` is validation or test; a timing compares steps with `reference`."""
+    """One training. `split` is validation or test."""
 
     id: str
     settings: dict[str, Any]
@@ -21,41 +20,58 @@ class Run:
     seed: int
     split: str
     metric: str
-    reference: dict[str, Any] | None = None
     origin: str | None = None  # the id that its content gives; `id` differs if that one was taken
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A run's place in a row."""
+
+    position: int  # of the row
+    number: int
+    phase: str  # search or confirm
+    point: Point
+    run: Run
+
+
+class Timing(NamedTuple):
+    """One measurement of a TTM: a step with `settings` against a step with `reference`."""
+
+    id: str
+    settings: dict[str, Any]
+    reference: dict[str, Any]
+
+
+class Provenance(TypedDict, total=False):
+    """Where and with what a run was trained. It is empty until the run starts."""
+
+    host: str
+    device: str
+    threads: int
+    versions: dict[str, str]
+    code: list[str]  # the user's files that its id covers
+    weights: str  # where they are kept
 
 
 @dataclass
 class Report:
-    """What happened in a run since the last report."""
+    """What happened on a worker since the last report. A timing's one result is in `epochs`."""
 
     epochs: list[Metrics] = field(default_factory=list)
     state: str = "running"
-    seconds: float = 0.0  # since the run started on this worker
+    seconds: float = 0.0  # since the work started on this worker
     error: str | None = None
-    provenance: dict[str, Any] | None = None
+    provenance: Provenance | None = None
     output: str | None = None  # all that is kept of it so far
     inputs: bytes | None = None  # a packed `inputs.Inputs`
     written: dict[str, tuple[str, str]] = field(default_factory=dict)  # each file's mark and use
 
 
-def timing_run(run: Run, reference: Run, device: str) -> Run:
-    return replace(
-        run,
-        id=digest([run.id, reference.id, "timing", TIMING_VERSION, device]),
-        origin=None,
-        split="timing",
-        metric="ttm",
-        reference=reference.settings,
-    )
+def timing_of(run: Run, reference: Run, device: str) -> Timing:
+    id = id_of([run.id, reference.id, "timing", TIMING_VERSION, device])
+    return Timing(id, run.settings, reference.settings)
 
 
-def data_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that say which data set it is."""
-    keys = ("dataset", "data_dir", "years")
-    return {key: value for key, value in settings.items() if key.partition(".")[0] in keys}
-
-
-def digest(content: object) -> str:
+def id_of(content: object) -> str:
     # The letter in front keeps a spreadsheet from reading an id such as 12e45 as a number.
-    return "r" + hashlib.sha256(canonical(content).encode()).hexdigest()[:23]
+    return "r" + digest(content)[:23]

@@ -20,8 +20,12 @@ class Range:
     whole: bool
 
     def __str__(self) -> str:
-        kind = ", log scale" * self.log + ", whole numbers" * self.whole
-        return f"{label(self.low)} to {label(self.high)}{kind}"
+        parts = [f"{label(self.low)} to {label(self.high)}"]
+        if self.log:
+            parts.append("log scale")
+        if self.whole:
+            parts.append("whole numbers")
+        return ", ".join(parts)
 
 
 Dimension = list[Any] | Range

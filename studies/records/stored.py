@@ -3,23 +3,20 @@
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...trainers.kinds import Trainer
+from .run import Provenance
 from .space import Point, Space
 from .winner import Outcome, Standing, standings
 
 UNFINISHED = ("queued", "running")
-# No part of a run's id, so the study that trained it may have had other values.
-OUTSIDE_THE_ID = (
-    *("data_dir", "weights", "recipe"),
-    *("validation_fraction", "loader_workers", "checkpoint_seconds"),
-)
 
 
 @dataclass(frozen=True)
 class RunRecord:
     id: str
-    phase: str  # search (scored on validation), confirm (on the test set) or timing
+    phase: str  # search (scored on validation) or confirm (on the test set)
     point: Point  # the searched values
     settings: dict[str, Any]
     seed: int
@@ -28,11 +25,19 @@ class RunRecord:
     epochs_done: int
     seconds: float  # over all its attempts
     error: str | None
-    provenance: dict[str, Any]  # device, host, versions, weights; empty until it starts
+    provenance: Provenance
     started_at: float | None
     finished_at: float | None
     latest: float | None = None  # the score of the last epoch so far
     epoch_started_at: float | None = None
+
+
+class TimingRecord(NamedTuple):
+    id: str
+    state: str  # queued, done, unsteady or failed
+    ttm: float | None
+    device: str
+    error: str | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class RowRecord:
     ablate: Point
     space: Space  # empty if the row has nothing to search
     settings: dict[str, Any]  # the resolved settings that are not searched
-    trainer: str | None  # a user's own
+    trainer: Trainer
     metric: str
     direction: str
     sampler: str  # as it ran: `auto` over a space that fits the budget is `grid`
@@ -57,7 +62,7 @@ class RowRecord:
     overlap: int = 0  # test images that are training images too
     search: list[RunRecord] = field(default_factory=list)
     confirm: list[RunRecord] = field(default_factory=list)
-    timing: list[RunRecord] = field(default_factory=list)  # at most one; its score is the TTM
+    timing: TimingRecord | None = None
 
     @property
     def runs(self) -> list[RunRecord]:
@@ -76,8 +81,21 @@ class RowRecord:
     @cached_property
     def ranking(self) -> list[tuple[Standing, dict[str, Any]]]:
         """The standings with their full settings; kept, as every table and figure asks."""
-        settings = {id(run.point): run.settings for run in self.search}  # a standing shares it
+        # A standing holds the very point object of its first run, which spares hashing it.
+        settings = {id(run.point): run.settings for run in self.search}
         return [(each, settings[id(each.point)]) for each in self.standings()]
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that is needed to read the study again, as `serve` does."""
+
+    text: str
+    label: str
+    folder: str
+    overrides: list[str]
+    cwd: str
+    submitted_at: float | None = None  # if it comes from the queue
 
 
 @dataclass(frozen=True)
@@ -86,7 +104,7 @@ class StudyRecord:
     state: str  # new, queued, running, paused, interrupted, incomplete or done
     error: str | None  # why it stopped early
     slots: int  # runs at a time when it last ran
-    source: dict[str, Any]  # text, label, folder, overrides, cwd
+    source: Source
     rows: list[RowRecord]  # by `across` combination, then arm, then ablated value
     notice: str | None = None  # what its last command met that stopped nothing
 

@@ -25,15 +25,13 @@ def outcome(state: str, metrics: Mapping[str, float | None] | None, metric: str)
     return Outcome("diverged") if metrics[metric] is None else Outcome("done", metrics[metric])
 
 
+def has_result(state: str, metrics: Mapping[str, float | None] | None, metric: str) -> bool:
+    """Whether training a stored run again would tell nothing new."""
+    return state == "done" or outcome(state, metrics, metric).state == "diverged"
+
+
 def sign(direction: str) -> int:
     return 1 if direction == "maximize" else -1
-
-
-def missing_metric(metric: str, metrics: Mapping[str, object]) -> str:
-    return (
-        f"the trainer reported no number named {metric!r}, only: "
-        f"{', '.join(metrics) or 'nothing'}. Name one of them as `metric` in the study file."
-    )
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...trainers.config.resolve import SWITCHES
+from ...trainers.declarations.setting import Trait
 from ..records import space
 from ..records.space import canonical, label
+from .budget import budget_of
 from .document import FileEntry
 from .fairness import check_same_images
 from .options import MAX_RUNS
@@ -18,13 +19,8 @@ def checked(
     rows: list[tuple[Row, set[str]]], pinned: set[str], top: Mapping[str, FileEntry]
 ) -> list[Row]:
     """The rows, each given with the keys its arm set, less the settings that do nothing."""
-    if rows[0][0].options.program:
-        kept = [row for row, _ in rows]
-        for row in kept:
-            row.common_settings()  # a dotted name may not fit its mapping
-    else:
-        kept = _without_idle_settings(rows, pinned)
-        check_same_images(kept)
+    kept = _without_idle_settings(rows, pinned)
+    check_same_images(kept)
     titles = set()
     for row in kept:
         if row.title in titles:
@@ -36,7 +32,7 @@ def checked(
 
 def _without_idle_settings(rows: list[tuple[Row, set[str]]], pinned: set[str]) -> list[Row]:
     # A pinned method or data set leaves some of the file's settings idle through no fault of it.
-    is_lenient = not pinned.isdisjoint(SWITCHES)
+    is_lenient = bool(rows[0][0].trainer.having(Trait.SWITCH, dict.fromkeys(pinned)))
     idle: dict[tuple[str | None, str], Row] = {}
     used = set()
     kept: dict[str, Row] = {}
@@ -58,7 +54,8 @@ def _without_idle_settings(rows: list[tuple[Row, set[str]]], pinned: set[str]) -
 
 def _why_idle(row: Row, arm: str | None) -> str:
     settings = row.settings(row.first_point)
-    causes = ", ".join(f"{key} {label(settings[key])}" for key in SWITCHES if key in settings)
+    switches = row.trainer.having(Trait.SWITCH, settings)
+    causes = ", ".join(f"{key} {label(value)}" for key, value in switches.items())
     where = f"in the arm {arm} ({causes})" if arm else f"in any arm (the first has {causes})"
     return f"does nothing {where}; accepted there: {', '.join(settings)}"
 
@@ -70,20 +67,20 @@ def _only(values: Mapping[str, Any], keys: set[str]) -> dict[str, Any]:
 def _check_size(rows: list[Row], top: Mapping[str, FileEntry]) -> None:
     options = rows[0].options
     is_grid = options.sampler == "grid"
-    total: float = 0
+    total = 0
     for row in rows:
-        runs = space.size(row.space) * options.search_seeds if row.space else 0
-        if is_grid and runs == math.inf:
-            key = next(key for key, each in row.space.items() if space.size({key: each}) == runs)
+        points = space.size(row.space) if row.space else 0  # at most: some may be alike
+        if is_grid and points == math.inf:
+            key = next(key for key, each in row.space.items() if space.size({key: each}) == points)
             raise row.entries[key].error(key, "the grid sampler needs a `step` or a list")
-        total += options.seeds + (runs if is_grid else min(runs, options.budget))
+        total += options.seeds + budget_of(options, points).search_runs
     if total > MAX_RUNS:
         message = f"the study has {total:,} runs, more than the limit of {MAX_RUNS:,}"
         raise top["arms"].error("arms", message)
     for row in rows:
-        if is_grid and "budget" in top and row.search_runs > options.budget:
+        if is_grid and "budget" in top and row.budget.search_runs > options.budget:
             message = (
-                f"{options.budget} is less than the {row.search_runs} runs of the grid of "
+                f"{options.budget} is less than the {row.budget.search_runs} runs of the grid of "
                 f"{row.title}; raise it, remove it, or choose another sampler"
             )
             raise top["budget"].error("budget", message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from ...trainers.config.settings import check_value
+from ...trainers.kinds import Trainer
 from ..records.space import Dimension, Range, canonical, is_number
 from .document import FileEntry
 from .options import MAX_RUNS
@@ -15,16 +15,19 @@ _RANGE = "{low: 0.1, high: 0.5}, with `step: 0.1` or `log: true` if you like"
 
 @dataclass(frozen=True)
 class Values:
-    free_form: bool  # the settings of a user's own trainer count as written
+    trainer: Trainer
+
+    @property
+    def free_form(self) -> bool:
+        """Whether names and values count as written."""
+        return not self.trainer.declared
 
     def named(self, entries: Mapping[str, FileEntry]) -> dict[str, FileEntry]:
         return dict(entries) if self.free_form else lowered(entries)
 
     def one(self, key: str, entry: FileEntry) -> Any:
-        if self.free_form:
-            return entry.value
         with entry.blamed(key):
-            return check_value(key, entry.value, entry.folder)
+            return self.trainer.read(key, entry.value, entry.folder)
 
     def searched(self, key: str, entry: FileEntry) -> Dimension:
         if isinstance(entry.content, list) and (inner := next(_ranges(entry), None)):

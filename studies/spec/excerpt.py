@@ -9,7 +9,6 @@ from ruamel.yaml import YAML
 from ...trainers.errors import InputError
 from ..records.space import Point
 from ..records.stored import StudyRecord
-from .source import Source
 from .study import Study, load
 
 _CARRIED = (
@@ -20,7 +19,7 @@ _CARRIED = (
 
 def stored_study(record: StudyRecord) -> Study:
     """Its latest file, read again where it was run."""
-    source = Source(**record.source)
+    source = record.source
     if not Path(source.folder).is_dir():
         raise InputError(
             f"{record.name} was run in {source.folder}, which is gone. `run` it once from its new "

@@ -4,13 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...trainers.data import open_data
-from ...trainers.data.overlap import shared_images
+from ...trainers.declarations.setting import Trait
 from ...trainers.errors import SettingError
-from ..records.run import data_settings
 from ..records.space import Range, canonical, ends
 from .row import Row
-
-_HELD_OUT = ("train_size", "validation_fraction")
 
 
 def check_same_images(rows: Iterable[Row]) -> None:
@@ -23,11 +20,6 @@ def check_same_images(rows: Iterable[Row]) -> None:
             raise row.blame(error) from None
 
 
-def about_the_test_set(row: Row) -> dict[str, Any]:
-    overlap = shared_images(row.settings(row.first_point), row.code)
-    return {"test_images": _test_images(row), "overlap": overlap}
-
-
 def _test_images(row: Row) -> str:
     """The fingerprint of its test set, which is the same all over its space."""
     return open_data(row.settings(row.first_point), row.code).test.fingerprint
@@ -37,23 +29,23 @@ def _check_search(row: Row) -> None:
     def images(key: str, value: Any) -> str:
         settings = row.settings(row.first_point | {key: value})
         data = open_data(settings, row.code)
-        held_out = [settings.get(name) for name in _HELD_OUT]
+        held_out = row.trainer.having(Trait.SPLITS_DATA, settings)
         return canonical([data.train.fingerprint, data.test.fingerprint, held_out])
 
-    for key, each in row.space.items():
-        if key in _HELD_OUT or key in data_settings(row.space):
-            first, *others = ends(each) if isinstance(each, Range) else each
-            if any(images(key, other) != images(key, first) for other in others):
-                raise SettingError(
-                    key,
-                    "cannot be searched, as its values are scored on different images and the "
-                    "easiest would win; put it under across",
-                )
+    for key, each in row.trainer.having(Trait.SPLITS_DATA | Trait.NAMES_DATA, row.space).items():
+        first, *others = ends(each) if isinstance(each, Range) else each
+        if any(images(key, other) != images(key, first) for other in others):
+            raise SettingError(
+                key,
+                "cannot be searched, as its values are scored on different images and the "
+                "easiest would win; put it under across",
+            )
 
 
 def _check_comparison(row: Row, reference: Row) -> None:
     ours, theirs = (each.fixed | each.first_point for each in (row, reference))
-    differing = [key for key in data_settings(ours | theirs) if ours.get(key) != theirs.get(key)]
+    of_the_data = row.trainer.having(Trait.NAMES_DATA, ours | theirs)
+    differing = [key for key in of_the_data if ours.get(key) != theirs.get(key)]
     if differing and _test_images(row) != _test_images(reference):
         raise SettingError(
             differing[0],

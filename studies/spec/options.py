@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ...trainers.config.settings import NAMES
+from ...trainers.config.settings import SETTINGS
+from ...trainers.declarations.accepted import as_number
 from ...trainers.errors import InputError
+from ...trainers.kinds import BuiltIn, Command, Function, Trainer, template
 from ...trainers.plugins.usercode import CALLABLE
-from . import command
 from .document import FileEntry
 
 MAX_RUNS = 200_000
@@ -30,13 +31,9 @@ def _word(value: object) -> object:
     return None if value.lower() == "none" else re.sub("mise$", "mize", value.lower())
 
 
-def _no_flag(value: object) -> object:
-    return str(value) if isinstance(value, bool) else value
-
-
 Word = BeforeValidator(_word)
-Count = Annotated[int, BeforeValidator(_no_flag), Field(ge=1, le=MAX_RUNS)]
-Amount = Annotated[float, BeforeValidator(_no_flag)]
+Count = Annotated[int, BeforeValidator(as_number), Field(ge=1, le=MAX_RUNS)]
+Amount = Annotated[float, BeforeValidator(as_number)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 _COUNT = f"a whole number from 1 to {MAX_RUNS:,}"
 
@@ -78,10 +75,12 @@ class Options(BaseModel):
     hang_seconds: Amount = Field(600, ge=1, description="a number of seconds, at least 1")
     time_limit: Amount | None = Field(None, ge=1, description="a number of seconds, at least 1")
 
-    @property
-    def program(self) -> str | None:
-        """What trains in place of our trainer, if anything."""
-        return self.trainer or self.command
+    def make_trainer(self) -> Trainer:
+        if self.command:
+            return Command(self.command, self.metric_label, self.metric_names)
+        if self.trainer:
+            return Function(self.trainer, self.metric_label, self.metric_names)
+        return BuiltIn()
 
     @property
     def metric_names(self) -> dict[str, str]:
@@ -121,7 +120,7 @@ def read_options(entries: Mapping[str, FileEntry], default_name: str) -> Options
 
 
 def _unknown(key: str) -> str:
-    if key in NAMES:
+    if key in SETTINGS:
         return "is a setting: put it under base, across or an arm"
     close = "".join(f" (did you mean {k}?)" for k in difflib.get_close_matches(key, KEYS, 1))
     return f"is not a study key{close}; accepted: {', '.join(KEYS)}"
@@ -135,8 +134,8 @@ def _check_program(options: Options, entries: Mapping[str, FileEntry]) -> None:
     if options.command is None:
         return
     with entries["command"].blamed("command"):
-        command.check(options.command)
-        taken = command.places(options.command)
+        template.check(options.command)
+        taken = template.places(options.command)
         if options.trainer:
             raise InputError("takes the place of `trainer`; keep one of the two")
         if "seed" not in taken and max(options.seeds, options.search_seeds) > 1:
@@ -161,7 +160,7 @@ def _is_plainly_maximized(metric: str) -> bool:
 def _check_together(options: Options, entries: Mapping[str, FileEntry]) -> None:
     gpus = options.gpus_per_run or 0
     unguided = "direction" not in entries and not _is_plainly_maximized(options.metric_label)
-    ours = options.program is None
+    ours = not (options.trainer or options.command)
     rules = [
         ("metric", ours, "needs a `trainer` or a `command`; ours is scored by accuracy or mAP"),
         ("direction", ours and options.direction == "minimize", "accuracy and mAP are maximized"),

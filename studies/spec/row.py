@@ -1,21 +1,22 @@
 """A row of a study, and the runs that it stands for."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from ...trainers.config.resolve import SWITCHES, identity, metric_name, resolve
+from ...trainers.declarations.setting import Trait
 from ...trainers.errors import InputError, SettingError
+from ...trainers.kinds import Trainer
 from ...trainers.plugins.usercode import UserCode
 from ..records import space
 from ..records.pins import Pins
-from ..records.run import Run, data_settings, digest
+from ..records.run import Run, id_of
 from ..records.space import Point, Space, label
-from . import command
+from .budget import Budget, budget_of
 from .document import FileEntry
-from .nesting import nested
 from .options import Options
 
 # Confirming seeds count from 0, and no study has enough of them to reach the search's.
@@ -33,6 +34,7 @@ class Row:
     space: Space
     entries: dict[str, FileEntry]  # where each setting was written; "" is the arm itself
     options: Options
+    trainer: Trainer
     code: UserCode
     pins: Pins = field(default_factory=Pins)
 
@@ -43,27 +45,17 @@ class Row:
 
     @cached_property
     def metric(self) -> str:
-        if self.options.program:
-            return self.options.metric_label
-        return metric_name(self.settings(self.first_point))
+        return self.trainer.metric(self.settings(self.first_point))
 
     @property
     def first_point(self) -> Point:
         return {key: space.ends(each)[0] for key, each in self.space.items()}
 
     def settings(self, point: Point) -> dict[str, Any]:
-        given = self.fixed | point
         try:
-            if self.options.command:
-                command.check_settings(self.options.command, given)
-            if self.options.program:
-                return given | nested(given)  # tables name a nested setting by its dotted name
-            settings = resolve(given, self.code)
+            return self.trainer.resolve(self.fixed | point, self.code, self.pins.precision)
         except SettingError as error:
             raise self.blame(error) from None
-        if settings.get("precision") == "auto":
-            return settings | {"precision": self.pins.precision}
-        return settings
 
     def blame(self, error: SettingError) -> InputError:
         """The error with its line. For a setting that is missing, that of the one it serves."""
@@ -77,7 +69,7 @@ class Row:
         if space.size(dict(corners)) <= _MAX_CORNERS:
             yield from space.grid(corners)
             return
-        for start in space.grid({key: each for key, each in corners.items() if key in SWITCHES}):
+        for start in space.grid(self.trainer.having(Trait.SWITCH, corners)):
             for key, values in corners.items():
                 yield from (self.first_point | start | {key: value} for value in values)
 
@@ -111,16 +103,15 @@ class Row:
         points = list(islice(self.points(), affordable + 1))
         return points if len(points) <= affordable else None
 
-    @property
-    def search_runs(self) -> int:
-        each = self.options.search_seeds
-        return each * (self.options.budget // each if self.grid is None else len(self.grid))
+    @cached_property
+    def budget(self) -> Budget:
+        return budget_of(self.options, math.inf if self.grid is None else len(self.grid))
 
     @cached_property
     def search_id(self) -> str:
         """Searches with equal content share their trials. The budget only says how far to go."""
-        start, late = self.search_start, self._late_settings()
-        id = digest([start, late]) if late else start
+        start, late = self.search_start, self._late_settings() if self.space else {}
+        id = id_of([start, late]) if late else start
         return self.pins.searches.get(id, id)
 
     @property
@@ -131,14 +122,12 @@ class Row:
         )
         own = [self.code.digest(s) for s in (how["sampler"], how["pruner"] or "") if ":" in s]
         first = self.search_run(self.first_point, 0).id
-        return digest([first, space.dump(self.space), self.metric, how, own])
+        return id_of([first, space.dump(self.space), self.metric, how, own])
 
     def _late_settings(self) -> dict[str, Any]:
         """The fixed settings that change nothing at the first point, but do elsewhere."""
-        if self.options.program or not self.space:
-            return {}
-        found = {}
-        for key in self.fixed.keys() - data_settings(self.fixed).keys():
+        found, of_the_data = {}, self.trainer.having(Trait.NAMES_DATA, self.fixed)
+        for key in filter(self.trainer.setting, self.fixed.keys() - of_the_data.keys()):
             rest = replace(self, fixed={k: v for k, v in self.fixed.items() if k != key})
             if self._is_like(rest, [self.first_point]) and not self._is_like(rest, self.probes()):
                 found[key] = self.fixed[key]
@@ -158,16 +147,6 @@ class Row:
 
     def run(self, point: Point, seed: int, split: str) -> Run:
         settings = self.settings(point)
-        options = self.options
-        content: dict[str, Any]
-        if options.command:
-            content = {"command": command.words(options.command), "settings": settings}
-        elif options.trainer:
-            content = {"trainer": [options.trainer, self.code.digest(options.trainer)]}
-            content["settings"] = nested(settings)
-        else:
-            content = identity(settings, self.code, split)
-        if options.command or options.metric_names:  # it decides which lines are epochs
-            content["metric"] = [options.metric_names.get(split), self.metric]
-        id = digest([content, seed, split, *sorted(options.inputs)])
+        content = self.trainer.content(settings, self.code, split)
+        id = id_of([content, seed, split, *sorted(self.options.inputs)])
         return Run(id, settings, content, seed, split, self.metric)

@@ -4,27 +4,15 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ...trainers.errors import InputError
 from ...trainers.plugins.usercode import MOVE_IT
+from ..records.stored import Source
 from .document import MAX_CHARACTERS, FileEntry, parse
 
 CATALOG = Path(__file__).parents[1] / "catalog"
-
-
-@dataclass(frozen=True)
-class Source:
-    """All that is needed to read the study again, as `serve` does."""
-
-    text: str
-    label: str
-    folder: str
-    overrides: list[str]
-    cwd: str
-    submitted_at: float | None = None  # if it comes from the queue
 
 
 def catalog() -> dict[str, str]:

@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...trainers.errors import InputError
+from ...trainers.kinds import Trainer
+from ...trainers.kinds.nesting import holds
 from ...trainers.plugins.usercode import UserCode
 from ..records.pins import Pins
 from ..records.space import Point, canonical, grid
+from ..records.stored import Source
 from .checks import checked
 from .dimensions import Values, lowered
 from .document import FileEntry, parse
-from .nesting import holds
 from .options import KEYS, MAX_RUNS, Options, read_options
 from .row import Row
-from .source import Source, parse_overrides
+from .source import parse_overrides
 
 MAX_ROWS = 20_000
 _ARM_KEYS = ("search", "ablate", "where")
@@ -27,6 +29,7 @@ _ARM_KEYS = ("search", "ablate", "where")
 class Study:
     source: Source
     options: Options
+    trainer: Trainer
     code: UserCode
     rows: list[Row]
     entries: dict[str, FileEntry]  # where each study key was written
@@ -38,7 +41,7 @@ class Study:
     @property
     def reads_files(self) -> bool:
         """Whether a run may use files that its id does not cover."""
-        return bool(self.code.is_used() or self.options.command or self.options.inputs)
+        return bool(self.code.is_used() or self.trainer.words or self.options.inputs)
 
     def pinned(self, pins: Pins) -> "Study":
         return replace(self, rows=[replace(row, pins=pins) for row in self.rows])
@@ -94,7 +97,7 @@ def load(source: Source) -> Study:
             raise top[key].error(
                 key, "is both a study key and a setting here; edit the file instead"
             )
-    return Study(source, options, code, rows, top)
+    return Study(source, options, expander.trainer, code, rows, top)
 
 
 def _folder(source: Source) -> Path:
@@ -121,7 +124,8 @@ class _Expander:
         code: UserCode,
     ) -> None:
         self.options, self.code, self.arms_entry = options, code, top["arms"]
-        self.values = Values(free_form=options.program is not None)
+        self.trainer = options.make_trainer()
+        self.values = Values(self.trainer)
         self.pins = self._read("fixed", pins, in_arm=False)
         sections = {"base": "fixed", "across": "across", "search": "search"}
         self.shared = _joined(
@@ -168,6 +172,7 @@ class _Expander:
                 space=_with_role(given, "search"),
                 entries={"": arm.entry} | {key: each.entry for key, each in given.items()},
                 options=self.options,
+                trainer=self.trainer,
                 code=self.code,
             )
             yield row, {key for key, each in given.items() if each.in_arm}

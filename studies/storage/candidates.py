@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ..records.run import Provenance
 from .database import batches, transaction
 from .schema import inputs, links, runs, studies, written
 
@@ -14,7 +15,7 @@ class Candidate(NamedTuple):
     id: str
     state: str
     inputs: str | None  # the id of its record; None if it used no file, or is from schema 0001
-    provenance: dict[str, Any]
+    provenance: Provenance
     finished_at: float | None
     has_written: bool
     is_ours: bool  # it is in the study's present table

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from ...trainers.errors import InputError
+from ...trainers.plugins.logged import Metrics
 from ..records.inputs import Inputs
-from ..records.run import Metrics
 from ..records.stored import RowRecord, RunRecord, StudyRecord
 from . import candidates, queries
 from .database import Database
 from .schema import links, outputs, runs
+from .timings import TIMING
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,14 @@ def load(db: Database, start: str) -> Details:
     prefix = "r" + start.lower().removeprefix("r")
     with db.snapshot() as connection:
         query = runs.select().where(runs.c.id.startswith(prefix, autoescape=True))
+        query = query.where(runs.c.split != TIMING)
         found = connection.execute(query.order_by(runs.c.id).limit(6)).all()
         if not found:
             raise InputError(
                 f"no run's id starts with {start!r} in {db}; the runs table lists them"
             )
         if len(found) > 1:
-            some = ", ".join(run.id for run in found[:5]) + ", …" * (len(found) > 5)
+            some = ", ".join(run.id if number < 5 else "…" for number, run in enumerate(found))
             raise InputError(f"several runs' ids start with {start!r}: {some}")
         (stored,) = found
         query = links.select().where(links.c.run == stored.id)
@@ -44,7 +46,7 @@ def load(db: Database, start: str) -> Details:
         output = connection.scalar(sa.select(outputs.c.text).where(outputs.c.run == stored.id))
     studies = {name: queries.load(db, name) for name in dict.fromkeys(link.study for link in users)}
     rows = [(k.study, studies[k.study].rows[k.position]) for k in users if k.current]
-    within = (run for _, row in rows for run in row.runs + row.timing if run.id == stored.id)
+    within = (run for _, row in rows for run in row.runs if run.id == stored.id)
     return Details(
         next(within, None) or queries.unlisted(stored, users[0].phase, users[0].point),
         stored.split,

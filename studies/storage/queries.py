@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from ...trainers.errors import InputError
+from ...trainers.errors import InputError, missing_metric
+from ...trainers.kinds import Trainer, stored_trainer
 from ..records import space
+from ..records.run import Provenance
 from ..records.space import Point
-from ..records.stored import OUTSIDE_THE_ID, RowRecord, RunRecord, StudyRecord
-from ..records.winner import missing_metric, outcome
-from . import schema
+from ..records.stored import RowRecord, RunRecord, Source, StudyRecord
+from ..records.winner import outcome
+from . import schema, timings
 from .database import Database, batches, transaction
 from .leases import dead_drivers
 
@@ -31,12 +33,15 @@ def load(db: Database, name: str) -> StudyRecord:
         dead = dead_drivers(connection)
         for run in connection.execute(_runs_of(name)):
             row = records[run.position]
-            getattr(row, run.phase).append(_run(run, row, dead))
+            if run.phase == timings.TIMING:
+                records[run.position] = replace(row, timing=timings.as_record(run))
+            else:
+                getattr(row, run.phase).append(_run(run, row, dead))
     if study is None:
         raise unknown_study(db, name)
     state = "interrupted" if study.state == "running" and study.driver in dead else study.state
     return StudyRecord(
-        name, state, study.error, study.slots or 1, study.source, records, study.notice
+        name, state, study.error, study.slots or 1, Source(**study.source), records, study.notice
     )
 
 
@@ -72,20 +77,24 @@ def _runs_of(name: str) -> sa.Executable:
 
 
 def _row(row: sa.Row[Any]) -> RowRecord:
-    description = {**row.description, "space": space.restore(row.description["space"])}
+    description = dict(row.description)
+    description["space"] = space.restore(description["space"])
+    description["trainer"] = stored_trainer(description["trainer"])
     return RowRecord(**description, settled=row.settled, winner=row.winner)
 
 
-def _in_this_study(stored: dict[str, Any], own: dict[str, Any], row: RowRecord) -> dict[str, Any]:
-    if row.trainer:
-        return stored
-    if "data_dir" not in own:
-        stored.pop("data_dir", None)
-    return stored | {key: own[key] for key in OUTSIDE_THE_ID if key in own}
+def _in_this_study(stored: dict[str, Any], own: dict[str, Any], trainer: Trainer) -> dict[str, Any]:
+    """The study that trained a run may have had other values for what is no part of its id."""
+    for key in trainer.outside_the_id:
+        if key in own:
+            stored[key] = own[key]
+        elif trainer.declared[key].default is None:  # so only the other study gave it
+            stored.pop(key, None)
+    return stored
 
 
 def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
-    metric = "ttm" if run.phase == "timing" else row.metric
+    metric = row.metric
     state, score = outcome(run.state, run.metrics, metric)
     error = run.error
     if run.pruned_at is not None:
@@ -98,14 +107,14 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         id=run.id,
         phase=run.phase,
         point=run.point,
-        settings=_in_this_study(run.settings, row.settings | run.point, row),
+        settings=_in_this_study(run.settings, row.settings | run.point, row.trainer),
         seed=run.seed,
         state=state,
         score=score,
         epochs_done=run.pruned_at or run.epochs_done,
         seconds=run.seconds,
         error=error,
-        provenance=run.provenance or {},
+        provenance=run.provenance or Provenance(),
         started_at=run.started_at,
         finished_at=run.finished_at,
         latest=(run.metrics or {}).get(metric),

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import sqlalchemy as sa
 
-from ..spec.source import Source
+from ..records.stored import Source
 from . import leases, optuna_tables, queries, store
 from .database import Database, batches, insert, transaction
 from .schema import epochs, inputs, links, outputs, prunings, rows, runs, studies, trials, written

@@ -3,16 +3,18 @@
 import hashlib
 import time
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ...trainers.errors import InputError, StoreError
-from ..records.run import Report, Run
+from ...trainers.plugins.logged import Metrics
+from ..records import space
+from ..records.run import Link, Provenance, Report, Run
 from ..records.space import Point
-from ..records.winner import outcome
-from ..spec.source import Source
+from ..records.stored import RowRecord, Source
+from ..records.winner import has_result
 from .database import batches, insert, transaction
 from .schema import (
     drivers,
@@ -27,21 +29,31 @@ from .schema import (
     trials,
     written,
 )
+from .timings import TIMING
 
 IS_WAITING = studies.c.state.in_(["queued", "interrupted"])
 
 
+class StudyState(NamedTuple):
+    state: str
+    driver: str | None
+    precision: str | None
+    pins: dict[str, Any] | None  # the other fields of `Pins`; None in schema 0001
+
+
+class StoredRun(NamedTuple):
+    id: str
+    state: str
+    metrics: Metrics | None
+    epochs_done: int
+    seconds: float
+    provenance: Provenance | None
+    started_at: float | None
+    finished_at: float | None
+
+
 class StudyBusy(InputError):
     """Another driver is running the study."""
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    position: int
-    number: int
-    phase: str
-    point: Point
-    run: Run
 
 
 @transaction
@@ -73,9 +85,9 @@ def update_study(connection: sa.Connection, /, name: str, driver: str, **values:
 
 
 @transaction
-def study_state(connection: sa.Connection, name: str) -> sa.Row[Any] | None:
-    columns = studies.c["state", "driver", "precision", "pins"]
-    return connection.execute(sa.select(*columns).where(studies.c.name == name)).first()
+def study_state(connection: sa.Connection, name: str) -> StudyState | None:
+    query = sa.select(*studies.c[StudyState._fields]).where(studies.c.name == name)
+    return next((StudyState(*found) for found in connection.execute(query)), None)
 
 
 @transaction
@@ -87,7 +99,7 @@ def searches(connection: sa.Connection, name: str) -> dict[str, str]:
 
 @transaction
 def has_results(connection: sa.Connection, name: str, precision: str) -> bool:
-    mine = sa.select(links.c.run).where(links.c.study == name, links.c.phase != "timing")
+    mine = sa.select(links.c.run).where(links.c.study == name, links.c.phase != TIMING)
     query = sa.exists().where(runs.c.id.in_(mine), runs.c.state.in_(["done", "diverged"]))
     query = query.where(runs.c.settings["precision"].as_string() == precision)
     return bool(connection.scalar(sa.select(query)))
@@ -98,16 +110,26 @@ def begin(
     connection: sa.Connection,
     name: str,
     source: Source,
-    new_rows: list[dict[str, Any]],
+    new_rows: list[tuple[str, RowRecord]],
     new_links: list[Link],
 ) -> None:
-    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's."""
+    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's.
+
+    Each row comes with the id of its search.
+    """
     state = sa.case((studies.c.state == "paused", "paused"), else_="running")
     this = studies.update().where(studies.c.name == name)
     values = {"source": asdict(source), "submitted_at": source.submitted_at, "error": None}
     connection.execute(this.values(state=state, **values))
     connection.execute(rows.delete().where(rows.c.study == name))
-    connection.execute(rows.insert().values(study=name), new_rows)
+    connection.execute(
+        rows.insert().values(study=name),
+        [
+            {"position": position, "search": search, "description": _description(row)}
+            | {"winner": row.winner, "settled": row.settled}
+            for position, (search, row) in enumerate(new_rows)
+        ],
+    )
     connection.execute(links.update().where(links.c.study == name).values(current=False))
     _link(connection, name, new_links)
     mine = sa.select(links.c.run).where(links.c.study == name, links.c.current)
@@ -115,14 +137,26 @@ def begin(
     connection.execute(failed.values(state="queued"))
 
 
+def _description(row: RowRecord) -> dict[str, Any]:
+    """What the study file decides of a row."""
+    elsewhere = ("settled", "winner", "search", "confirm", "timing")
+    found = {key: value for key, value in vars(row).items() if key not in elsewhere}
+    return found | {"space": space.dump(row.space), "trainer": row.trainer.name}
+
+
 @transaction
 def extend_row(
-    connection: sa.Connection, /, name: str, position: int, new_links: list[Link], **values: Any
+    connection: sa.Connection,
+    name: str,
+    position: int,
+    new_links: list[Link],
+    settled: bool,
+    winner: Point | None,
 ) -> None:
     _link(connection, name, new_links)
-    if values:
+    if settled:
         this = (rows.c.study == name) & (rows.c.position == position)
-        connection.execute(rows.update().where(this).values(**values))
+        connection.execute(rows.update().where(this).values(settled=True, winner=winner))
 
 
 def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
@@ -152,21 +186,11 @@ def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
 
 
 @transaction
-def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.Row[Any]]:
+def run_states(connection: sa.Connection, ids: Collection[str]) -> dict[str, StoredRun]:
     found = {}
-    columns = runs.c[
-        "id",
-        "state",
-        "metrics",
-        "epochs_done",
-        "seconds",
-        "provenance",
-        "started_at",
-        "finished_at",
-    ]
     for batch in batches(ids):
-        query = sa.select(*columns).where(runs.c.id.in_(batch))
-        found.update({run.id: run for run in connection.execute(query)})
+        query = sa.select(*runs.c[StoredRun._fields]).where(runs.c.id.in_(batch))
+        found.update({run.id: StoredRun(*run) for run in connection.execute(query)})
     return found
 
 
@@ -181,17 +205,11 @@ _CLEAR = _CLEAR.where(epochs.c.epoch > sa.bindparam("after"))
 _ADD_EPOCHS = epochs.insert()
 
 
-def has_result(stored: Any, run: Run) -> bool:
-    """A timing that was too noisy to give a figure has none, and is tried again."""
-    has_diverged = outcome(stored.state, stored.metrics, run.metric).state == "diverged"
-    return stored.state == "done" or (has_diverged and run.split != "timing")
-
-
 @transaction
 def claim(connection: sa.Connection, run: Run, driver: str) -> float | None:
     """Take a run that has no result and no owner, and return the seconds that it has had."""
     stored = connection.execute(_STATE, {"this": run.id}).one()
-    if has_result(stored, run):
+    if has_result(stored.state, stored.metrics, run.metric):
         return None
     fresh = dict.fromkeys(("metrics", "error", "provenance", "inputs", "finished_at"))
     values = fresh | {"state": "running", "driver": driver}

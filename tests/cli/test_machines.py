@@ -178,8 +178,8 @@ def test_a_ttm_is_measured_again_on_another_device_and_nothing_is_trained(lab):
     assert "Nothing to train" in lab.run("run", "study.yaml").err
     after = stored(lab).rows[1]
     assert after.confirm == before.confirm
-    assert after.timing[0].provenance["device"].endswith("DEFAULT)")
-    assert after.timing[0].id != before.timing[0].id
+    assert after.timing.device.endswith("DEFAULT)")
+    assert after.timing.id != before.timing.id
 
 
 def test_runs_under_another_library_version_give_no_verdict_until_retrained(lab):

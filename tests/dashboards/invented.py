@@ -6,7 +6,7 @@ from itertools import count
 
 from bandsweep.studies.records import space as spaces
 from bandsweep.studies.records.stored import RowRecord, RunRecord, StudyRecord
-from bandsweep.trainers.declarations.known import RECIPES
+from bandsweep.trainers.config.recipes import RECIPES
 
 _ids = count()
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from .decoding import ahead
 from .feeds import in_batches
 from .parts import Indices, Selection

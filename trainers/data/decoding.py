@@ -12,9 +12,9 @@ import numpy as np
 from PIL.Image import Image
 
 from ..cache import digest, once
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from .images import centre_crop
-from .parts import Data, Part, select, streams
+from .parts import Data, Part, select
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -75,7 +75,7 @@ def decoded(part: Part, size: int) -> np.ndarray:
         with path.open("wb") as file:
             np.save(file, pixels)
 
-    path = once(f"decoded/{digest(part.fingerprint, size, DECODING_VERSION)}.npy", write)
+    path = once(f"decoded/{digest([part.fingerprint, size, DECODING_VERSION])}.npy", write)
     return np.asarray(np.load(path, mmap_mode="c"))  # torch wants it writable; nothing writes
 
 
@@ -89,9 +89,9 @@ def check_and_decode(settings: Settings, data: Data) -> None:
         data.test.check()
         path.touch()
 
-    key = digest(data.train.fingerprint, data.test.fingerprint, DECODING_VERSION)
+    key = digest([data.train.fingerprint, data.test.fingerprint, DECODING_VERSION])
     once(f"checked/{key}", check)
-    if not streams(settings, data):
+    if not data.streams(settings):
         decoded(data.train, settings["image_size"])
         decoded(data.test, settings["image_size"])
 
@@ -102,4 +102,4 @@ def pixel_hashes(part: Part) -> np.ndarray:
 
 
 def _hashes_name(part: Part) -> str:
-    return f"pixel-hashes/{digest(part.fingerprint, DECODING_VERSION)}"
+    return f"pixel-hashes/{digest([part.fingerprint, DECODING_VERSION])}"

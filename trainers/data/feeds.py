@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from .decoding import ahead, decoded
 from .images import SCORED_SHARE, centre_crop, random_crop
 from .normalisation import Statistics, fixed_statistics

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..cache import Files, reading
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from ..errors import InputError
 from .depth import Original
 from .images import read_original

@@ -1,8 +1,9 @@
-"""Telling splits from classes by their names."""
+"""Telling what a folder holds by the names in it, such as splits from classes."""
 
 import re
 from collections.abc import Iterable
 from itertools import product
+from pathlib import Path
 
 TRAIN_NAMES = ("train", "training")
 TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # the first labelled one serves
@@ -36,3 +37,9 @@ def loose_split_pair(names: list[str]) -> tuple[str, str] | None:
 def names_no_class(name: str) -> bool:
     """As `images` beside `masks`, or `images_001` beside a table of labels."""
     return re.fullmatch(r"(images|imgs)[\W\d_]*", name.lower()) is not None
+
+
+def is_voc_export(root: str | Path | None) -> bool:
+    """Someone's own data in VOC's format, rather than a release of VOC."""
+    root = Path(root or "")
+    return (root / "Annotations").is_dir() and not re.fullmatch(r"VOC\d{4}", root.name)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 
 
 class Statistics(NamedTuple):

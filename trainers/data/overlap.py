@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..cache import digest, once_json
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from ..errors import InputError
 from ..plugins.usercode import UserCode
 from . import open_data
@@ -28,7 +28,7 @@ def shared_images(settings: Settings, code: UserCode) -> int:
         first = shared.argmax()
         return [int(shared.sum()), int(first), int((known == asked[first]).argmax())]
 
-    key = digest(train.fingerprint, test.fingerprint, DECODING_VERSION)
+    key = digest([train.fingerprint, test.fingerprint, DECODING_VERSION])
     count, in_test, in_train = once_json(f"shared/{key}.json", find)
     if count > MOST_SHARED * len(test):
         held = " that were held out" if isinstance(test, Subset) else ""

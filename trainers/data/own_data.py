@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from ..cache import Files, digest, once_json, reading
-from ..declarations.known import Settings, arguments
+from ..declarations.setting import Settings, arguments
 from ..errors import InputError
 from ..plugins.calling import call
 from ..plugins.usercode import UserCode
@@ -65,7 +65,7 @@ class Items(Stored):
         if not self._count:
             raise InputError(f"{name}: expected images, but there are none")
         if self.stamp:
-            facts = once_json(f"own/{digest(self.stamp, self.white)}.json", self._survey)
+            facts = once_json(f"own/{digest([self.stamp, self.white])}.json", self._survey)
         else:
             facts = self._survey()
         self._contents: str = facts[0]

@@ -14,7 +14,7 @@ import numpy as np
 from PIL.Image import Image
 
 from ..cache import Files, once, reading
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from ..errors import InputError
 from .depth import Original
 from .folder import walk

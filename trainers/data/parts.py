@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from ..cache import Files, digest
-from ..declarations.known import Settings, detects
+from ..declarations.setting import Settings
 from ..errors import InputError, SettingError
 
 Indices = NDArray[np.int64]
@@ -26,6 +26,7 @@ class Part(ABC):
 
     name: str  # where it is, for errors
     files: Files | None = None
+    fewest = 2  # classes, and images to train on; a photograph with boxes has no one class
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -77,7 +78,7 @@ class Subset(Part):
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.whole.fingerprint, self.role)
+        return digest([self.whole.fingerprint, self.role])
 
 
 class Data:
@@ -107,6 +108,19 @@ class Data:
     @cached_property
     def test_labels(self) -> Indices:
         return self._number(self.test)
+
+    def streams(self, settings: Settings) -> bool:
+        """Whether images are decoded as they are needed, rather than held as one tensor."""
+        is_too_large = len(self.train) * 3 * settings["image_size"] ** 2 > HELD_BYTES
+        return is_too_large or settings.get("crop") not in ("pad", "none")
+
+    @property
+    def class_names(self) -> list[Label]:
+        """Of a model's outputs, less a detector's background."""
+        names = list(getattr(self.train, "class_names", []))
+        if self.train.fewest == 1:
+            return names
+        return [names[each] if names and isinstance(each, int) else each for each in self.classes]
 
     def _number(self, part: Part) -> Indices:
         numbers = {label: number for number, label in enumerate(self.classes)}
@@ -158,7 +172,7 @@ def select(settings: Settings, data: Data, split: str) -> tuple[Selection, Selec
     if split not in ("validation", "test"):
         raise ValueError(f"split must be 'validation' or 'test', not {split!r}")
     labels, classes = data.train_labels, len(data.classes)
-    if classes < 2 and not detects(settings):
+    if classes < data.train.fewest:
         raise InputError(f"{data.train.name}: expected at least 2 classes, not {data.classes}")
     size = settings.get("train_size", len(labels))
     if size < classes:
@@ -168,16 +182,10 @@ def select(settings: Settings, data: Data, split: str) -> tuple[Selection, Selec
         scored = Selection(data.test, data.test_labels, np.arange(len(data.test)))
     else:
         count = max(1, round(size * settings["validation_fraction"]))
-        if size - count < (1 if detects(settings) else 2):
+        if size - count < data.train.fewest:
             raise SettingError(
                 "validation_fraction", f"it leaves {size - count} of {size} images to train on"
             )
         held, rest = stratified(labels[kept], count, 2)
         scored, kept = Selection(data.train, labels, kept[held]), kept[rest]
     return Selection(data.train, labels, kept), scored
-
-
-def streams(settings: Settings, data: Data) -> bool:
-    """Whether images are decoded as they are needed, rather than held as one tensor."""
-    too_large = len(data.train) * 3 * settings["image_size"] ** 2 > HELD_BYTES
-    return bool(detects(settings) or settings["crop"] == "resized" or too_large)

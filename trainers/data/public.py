@@ -13,7 +13,7 @@ from filelock import FileLock
 from PIL import Image
 
 from ..cache import cache_folder, once, reading
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from ..errors import InputError
 from .parts import Data, Part, stratified
 

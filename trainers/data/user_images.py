@@ -63,7 +63,7 @@ class Stored(Part):
         """The contents, and how they are read if that is not as they stand."""
         if self.white in (None, FULL) and not self.renumbered:
             return self.contents
-        return digest(self.contents, self.white, self.read_labels())
+        return digest([self.contents, self.white, self.read_labels()])
 
     def check(self) -> None:
         # At random, since even steps could fall on one class.

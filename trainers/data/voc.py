@@ -1,6 +1,5 @@
 """Pascal VOC, and exports in its format: photographs with boxes."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +10,11 @@ import numpy as np
 from PIL.Image import Image
 
 from ..cache import Files, once_json, reading
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from ..errors import InputError, SettingError
 from .folder import SUFFIXES
 from .images import read_image, read_sizes
+from .layout import is_voc_export
 from .parts import Data, Part, some
 
 CLASSES = (
@@ -84,6 +84,7 @@ def _photograph(folder: Path, name: str) -> Path:
 
 class Photographs(Part):
     files: Files
+    fewest = 1
 
     def __init__(self, listings: list[Path], train: "Photographs | None" = None) -> None:
         self.name, self.train = str(listings[0]), train
@@ -144,14 +145,9 @@ class Photographs(Part):
             raise InputError(f"{self.name}: expected images with an object that is not difficult")
 
 
-def is_export(root: Path) -> bool:
-    """Someone's own data in VOC's format, rather than a release of VOC."""
-    return (root / "Annotations").is_dir() and not re.fullmatch(r"VOC\d{4}", root.name)
-
-
 def voc(settings: Settings) -> Data:
     root = Path(settings["data_dir"])
-    export = is_export(root)
+    export = is_voc_export(root)
 
     def year(number: int, use: str) -> Path:
         name = f"VOC{number}"

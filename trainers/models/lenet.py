@@ -1,14 +1,23 @@
 """LeNet, and WaveLeNet with gain layers for its convolutions (Cotter and Kingsbury, 2018)."""
 
+from __future__ import annotations
+
 from collections import OrderedDict
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from torch import nn
+from ..declarations.setting import Settings
+from .model import MODELS, Model
 
-from ..declarations.known import Settings
-from ..layers import WaveletGain2d
+if TYPE_CHECKING:
+    from torch import nn
 
 
 def lenet(settings: Settings, classes: int) -> nn.Module:
+    from torch import nn
+
+    from ..layers import WaveletGain2d
+
     def block(inputs: int, outputs: int) -> nn.Module:
         layer: nn.Module
         if settings["model"] == "wavelenet":
@@ -31,3 +40,16 @@ def lenet(settings: Settings, classes: int) -> nn.Module:
             fc3=nn.Linear(84, classes),
         )
     )
+
+
+MODELS["lenet"] = Model(
+    "LeNet",
+    "LeNet",
+    lenet,
+    (("block1",), ("block2",)),
+    2,
+    width=6,
+    recipe="lenet",
+    smallest_image=16,
+)
+MODELS["wavelenet"] = replace(MODELS["lenet"], label="WaveLeNet", short_label="WaveLeNet")

@@ -1,22 +1,36 @@
 """ResNets of any width, with torchvision's blocks and parameter names."""
 
+from __future__ import annotations
+
 from collections import OrderedDict
+from typing import TYPE_CHECKING
 
-from torch import nn
-from torchvision.models.resnet import BasicBlock, Bottleneck
+from ..declarations.accepted import choice
+from ..declarations.setting import SMALL_IMAGE, Setting, Settings
+from .model import MODELS, WEIGHTS, WIDTH, Model, fit_for_weights
 
-from ..declarations.known import Settings
+if TYPE_CHECKING:
+    from torch import nn
 
-_DEPTHS = {
-    "resnet18": (BasicBlock, (2, 2, 2, 2)),
-    "resnet34": (BasicBlock, (3, 4, 6, 3)),
-    "resnet50": (Bottleneck, (3, 4, 6, 3)),
-}
+STEM = Setting(
+    "stem",
+    choice(["cifar", "imagenet"]),
+    "A ResNet's first layers: 3×3, or 7×7 with stride 2 and pooling",
+    lambda run: (
+        "imagenet" if run["image_size"] > SMALL_IMAGE or run["weights"] == "imagenet" else "cifar"
+    ),
+    "`cifar` up to 64 pixels, unless `weights` is `imagenet`",
+    check=lambda run, stem: fit_for_weights(run, stem, "imagenet"),
+)
 
 
 def resnet(settings: Settings, classes: int) -> nn.Module:
     """PyTorch's own initialisation, which is Kaiming uniform, is left as it is."""
-    block, depths = _DEPTHS[settings["model"]]
+    from torch import nn
+    from torchvision.models.resnet import BasicBlock, Bottleneck
+
+    block = Bottleneck if settings["model"] == "resnet50" else BasicBlock
+    depths = (2, 2, 2, 2) if settings["model"] == "resnet18" else (3, 4, 6, 3)
     width, small = settings["width"], settings["stem"] == "cifar"
     kernel, stride = (3, 1) if small else (7, 2)
     parts: OrderedDict[str, nn.Module] = OrderedDict(
@@ -41,3 +55,16 @@ def resnet(settings: Settings, classes: int) -> nn.Module:
     parts.update(avgpool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten())
     parts["fc"] = nn.Linear(channels, classes)
     return nn.Sequential(parts)
+
+
+for _layers, _shortcut in (18, 1), (34, 1), (50, 4):
+    MODELS[f"resnet{_layers}"] = Model(
+        f"ResNet-{_layers}",
+        f"R{_layers}",
+        resnet,
+        tuple((f"layer{number}",) for number in range(1, 5)),
+        default_stage=4,
+        settings=(WIDTH, STEM, WEIGHTS),
+        pretrained=f"ResNet{_layers}_Weights.IMAGENET1K_V1",
+        shortcut=_shortcut,
+    )

@@ -1,15 +1,23 @@
 """VGG-16 with batch normalisation, and a head that suits small images."""
 
+from __future__ import annotations
+
 from collections import OrderedDict
+from typing import TYPE_CHECKING
 
-from torch import nn
+from ..declarations.setting import Settings
+from .model import MODELS, Model
 
-from ..declarations.known import Settings
+if TYPE_CHECKING:
+    from torch import nn
 
 _BLOCKS = (2, 1), (2, 2), (3, 4), (3, 8), (3, 8)  # convolutions, and channels in widths
+_CONVOLUTIONS = (0, 3), (7, 10), (14, 17, 20), (24, 27, 30), (34, 37, 40)  # in `features`
 
 
 def vgg16(settings: Settings, classes: int) -> nn.Module:
+    from torch import nn
+
     features, channels = nn.Sequential(), 3
     for depth, factor in _BLOCKS:
         for _ in range(depth):
@@ -34,3 +42,15 @@ def vgg16(settings: Settings, classes: int) -> nn.Module:
             classifier=classifier,
         )
     )
+
+
+MODELS["vgg16"] = Model(
+    "VGG-16",
+    "V16",
+    vgg16,
+    tuple(tuple(f"features.{number}" for number in block) for block in _CONVOLUTIONS),
+    default_stage=4,
+    smallest_image=32,
+    pretrained="VGG16_BN_Weights.IMAGENET1K_V1",
+    locate_weights=lambda model, names: (model, "classifier."),
+)

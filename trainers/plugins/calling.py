@@ -21,6 +21,15 @@ def call(code: UserCode, key: str, spec: str, /, *args: Any, **kwargs: Any) -> A
         raise SettingError(key, f"{spec} raised {describe(error, code)}") from error
 
 
+def build_module(code: UserCode, key: str, spec: str, given: dict[str, Any], *args: int) -> Any:
+    from torch import nn
+
+    built = call(code, key, spec, *args, **given)
+    if not isinstance(built, nn.Module):
+        raise SettingError(key, f"{spec} must return a torch.nn.Module, not {type(built).__name__}")
+    return built
+
+
 def describe(error: Exception, code: UserCode) -> str:
     """The error with the user's last line on the way to it, in place of a traceback."""
     frames = traceback.extract_tb(error.__traceback__)[1:]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+Metrics = dict[str, float | None]  # of one epoch; None stands for a value that is not finite
 Listener = Callable[[Mapping[Any, Any]], None]
 
 _listeners: dict[int, Listener] = {}  # by pid, as a forked helper must not speak for the run
@@ -28,8 +29,8 @@ def log(metrics: Mapping[str, Any]) -> None:
         print(f"\n{json.dumps(found)}", flush=True)  # a progress bar may have begun the line
 
 
-def numbers(record: Mapping[Any, Any]) -> dict[str, float | None]:
-    """The entries that are one number each. None stands for one that is not finite."""
+def numbers(record: Mapping[Any, Any]) -> Metrics:
+    """The entries that are one number each."""
     found = {}
     for key, value in record.items():
         if not isinstance(value, str):

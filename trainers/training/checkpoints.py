@@ -10,7 +10,7 @@ import torch
 from ..cache import atomic, remove_partial
 from ..data.normalisation import Statistics, record
 
-Record = dict[str, float]
+Numbers = dict[str, float]
 
 
 def save(contents: object, path: Path, statistics: Statistics | None = None) -> None:
@@ -29,7 +29,7 @@ class Checkpoint:
         self.path, self.owner, self.parts, self.seconds = path, owner, parts, seconds
         self._saved_at = time.monotonic()
 
-    def restore(self) -> list[Record]:
+    def restore(self) -> list[Numbers]:
         """The records so far. Starting over gives the same result, so a bad file is passed by."""
         try:
             stored = torch.load(self.path, map_location="cpu", weights_only=True)
@@ -41,7 +41,7 @@ class Checkpoint:
             part.load_state_dict(stored[name])
         return list(stored["records"])
 
-    def save_if_due(self, records: list[Record]) -> None:
+    def save_if_due(self, records: list[Numbers]) -> None:
         if time.monotonic() - self._saved_at >= self.seconds:
             states = {name: part.state_dict() for name, part in self.parts.items()}
             save({"owner": self.owner, "records": records, **states}, self.path)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL.Image import Image
 from torch import Tensor, nn
 
 from ..data.images import SCORED_SHARE, centre_crop, to_rgb
 from ..data.own_data import to_original
-from ..declarations.known import detects
 from ..errors import InputError
-from ..models import build_model
+from ..models import model_of
 from ..plugins.usercode import UserCode, unload_user_code
+from .assembly import build_model
 
 
 class Exported(nn.Module):
@@ -42,15 +43,7 @@ class Exported(nn.Module):
         """One image as 3 × H × W bytes, ready to be stacked: a transform for a data set."""
         if isinstance(image, Tensor):
             image = image.detach().cpu()
-        picture = to_rgb(to_original(image), self.white)
-        size = self.settings["image_size"]
-        if not detects(self.settings) and (picture.size != (size, size) or self._share < 1):
-            return torch.tensor(centre_crop(picture, size, self._share)).permute(2, 0, 1)
-        return torch.tensor(np.asarray(picture)).permute(2, 0, 1)
-
-    @property
-    def _share(self) -> float:
-        return SCORED_SHARE if self.settings.get("crop") == "resized" else 1
+        return torch.tensor(self._pixels(to_rgb(to_original(image), self.white))).permute(2, 0, 1)
 
     def forward(self, images: Tensor | Sequence[Any]) -> Any:
         is_listed = isinstance(images, Sequence) and not isinstance(images, str)
@@ -61,11 +54,13 @@ class Exported(nn.Module):
         device, dtype = self.scale.device, getattr(torch, self.settings["precision"])
         is_mixed = dtype != torch.float32
         with torch.autocast(device.type, dtype if is_mixed else None, enabled=is_mixed):
-            if detects(self.settings):
-                return self.model([self.preprocess(image).to(device) / 255 for image in images])
-            return self.model(self._normalised(images)).float()
+            return self._predict(images)
 
-    def _normalised(self, images: Tensor | Sequence[Any]) -> Tensor:
+    def _pixels(self, picture: Image) -> np.ndarray:
+        share = SCORED_SHARE if self.settings["crop"] == "resized" else 1
+        return centre_crop(picture, self.settings["image_size"], share)
+
+    def _predict(self, images: Tensor | Sequence[Any]) -> Any:
         size = self.settings["image_size"]
         if not (isinstance(images, Tensor) and images.shape[1:] == (3, size, size)):
             images = torch.stack([self.preprocess(image) for image in images])
@@ -75,7 +70,21 @@ class Exported(nn.Module):
             images = images * 255  # not rounded, so that gradients reach them
         pixels = images.to(self.scale.device).permute(0, 2, 3, 1).contiguous().float()
         maps = (pixels * self.scale + self.shift).permute(0, 3, 1, 2)
-        return maps if self.settings["channels_last"] else maps.contiguous()
+        return self.model(maps if self.settings["channels_last"] else maps.contiguous()).float()
+
+
+class ExportedDetector(Exported):
+    """torchvision's detector resizes and normalises its images itself."""
+
+    def __init__(self, model: nn.Module, card: dict[str, Any], seed: int) -> None:
+        super().__init__(model, card, seed)
+        vars(model.transform).update(image_mean=card["mean"], image_std=card["deviation"])
+
+    def _pixels(self, picture: Image) -> np.ndarray:
+        return np.asarray(picture)
+
+    def _predict(self, images: Tensor | Sequence[Any]) -> Any:
+        return self.model([self.preprocess(image).to(self.scale.device) / 255 for image in images])
 
 
 def load_model(folder: str | os.PathLike[str], seed: int | None) -> Exported:
@@ -98,6 +107,5 @@ def load_model(folder: str | os.PathLike[str], seed: int | None) -> Exported:
     finally:
         unload_user_code()
     model.load_state_dict(torch.load(folder / f"seed-{seed}.pt", weights_only=True))
-    if detects(settings):
-        vars(model.transform).update(image_mean=card["mean"], image_std=card["deviation"])
-    return Exported(model, card, seed).eval()
+    kinds = {"classification": Exported, "detection": ExportedDetector}
+    return kinds[model_of(settings).task](model, card, seed).eval()

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..declarations.known import Settings, detects
-from ..models import build_model
+from ..declarations.setting import Settings
+from ..methods import methods_of
 from ..plugins.usercode import UserCode
+from .assembly import build_model
 from .device import best_precision, device, keep_freed_memory
 from .narrow import guard_narrow_convolutions
 from .schedule import learning_rate
@@ -39,14 +40,14 @@ class Learner:
         if self.device.type == "cpu":
             keep_freed_memory()
             guard_narrow_convolutions()
-        # Tuning pays when shapes repeat, which a detector's do not.
-        torch.backends.cudnn.benchmark = not detects(settings)
+        torch.backends.cudnn.benchmark = task.has_one_shape  # else each batch is tuned anew
 
         reseed(seed, 0)
-        self.model = build_model(settings, task.classes, code).to(self.device)
+        self.methods = methods_of(settings, code)
+        self.model = build_model(settings, task.classes, code, self.methods).to(self.device)
         self.optimizer = _optimizer(settings, self.model)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision == "float16")
-        self._compiled = settings.get("compile") and torch.compile(task.loss, dynamic=False)
+        self._compiled = settings.get("compile") and torch.compile(self._loss, dynamic=False)
 
     def autocast(self) -> torch.autocast:
         mixed = self.dtype != torch.float32
@@ -56,17 +57,25 @@ class Learner:
         """Return the loss as a tensor: reading it would make the host wait for the device."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate
+        for method in self.methods:
+            batch = method.on_batch(*batch)
         with self.autocast():
             # An epoch's short last batch is not worth a compilation of its own.
             if self._compiled and len(batch[0]) == self.settings["batch_size"]:
-                loss: Tensor = self._compiled(self.model, *batch)
+                loss: Tensor = self._compiled(*batch)
             else:
-                loss = self.task.loss(self.model, *batch)
+                loss = self._loss(*batch)
         self.scaler.scale(loss).backward()
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
         return loss.detach()
+
+    def _loss(self, inputs: Any, targets: Any) -> Tensor:
+        loss, outputs = self.task.loss(self.model, inputs, targets)
+        for method in self.methods:
+            loss = method.on_loss(loss, outputs, targets)
+        return loss
 
     def train_epoch(self, epoch: int) -> float:
         """The mean loss. Epochs count from 1."""

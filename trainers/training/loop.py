@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..cache import digest
-from ..config.resolve import identity, metric_name
+from ..config.identity import identity
 from ..data import open_data
 from ..data.feeds import ImageFeed
 from ..data.normalisation import fixed_statistics
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
+from ..metrics import SCORES
+from ..models import model_of
 from ..plugins.usercode import UserCode
-from .checkpoints import Checkpoint, Record, save
+from .checkpoints import Checkpoint, Numbers, save
 from .learner import Learner
 from .tasks import open_task
 
@@ -24,17 +26,17 @@ def train(
     code: UserCode,
     checkpoint: Path | None = None,
     weights_file: Path | None = None,
-) -> Iterator[Record]:
+) -> Iterator[Numbers]:
     """Yield the metrics once per epoch, scored on `split`: "validation" or "test".
 
     A resumed run yields its stored epochs first. A diverged one ends with a metric of NaN.
     """
-    metric = metric_name(settings)
+    metric = SCORES[model_of(settings).task]
     task = open_task(settings, open_data(settings, code), split)
     learner = Learner(settings, task, seed, code)
     saver, records = None, []
     if checkpoint:
-        owner = digest(identity(settings, code, split), seed, split)
+        owner = digest([identity(settings, code, split), seed, split])
         saver = Checkpoint(checkpoint, owner, learner.parts(), settings["checkpoint_seconds"])
         records = saver.restore()
     yield from map(dict, records)

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..declarations.known import NARROW
+from ..config.identity import NARROW
 
 
 @cache

@@ -11,8 +11,9 @@ from ..data import open_data
 from ..data.decoding import check_and_decode
 from ..data.overlap import shared_images
 from ..data.public import Published
-from ..declarations.known import Settings, detects
+from ..declarations.setting import Settings
 from ..errors import SettingError
+from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> Non
 def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
     import torch
 
-    from ..models import build_model, try_batch
+    from .assembly import build_model, try_batch
     from .tasks import class_count
 
     classes = class_count(open_data(settings, code))
@@ -45,7 +46,7 @@ def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
             return
         output = try_batch(model, settings, code, own)
     shape = tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__
-    if not detects(settings) and shape != (2, classes):
+    if not model_of(settings).trunk and shape != (2, classes):
         raise SettingError(
             own[-1], f"expected logits of shape {(2, classes)} for 2 images, not {shape}"
         )
@@ -61,7 +62,7 @@ def _try_stage(model: "nn.Module", stage: str, settings: Settings, code: UserCod
     """
     import torch
 
-    from ..models import try_batch
+    from .assembly import try_batch
 
     parts = model.get_submodule(stage).named_modules()
     layers = [part for name, part in parts if name.rpartition(".")[2] == settings["placement"]]

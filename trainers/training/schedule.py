@@ -2,7 +2,7 @@
 
 import math
 
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 
 
 def learning_rate(settings: Settings, done: int, steps_per_epoch: int) -> float:

@@ -16,7 +16,7 @@ from ..cache import digest
 from ..data import open_data
 from ..data.parts import Data, Part, select
 from ..data.public import Published
-from ..declarations.known import Settings
+from ..declarations.setting import Settings
 from ..errors import InputError
 from ..plugins.usercode import UserCode
 from .device import device
@@ -33,7 +33,7 @@ class _Noise(Part):
 
     def __init__(self, length: int, classes: int) -> None:
         self.name, self.length, self.classes = "noise", length, classes
-        self.fingerprint = digest(self.name, length)
+        self.fingerprint = digest([self.name, length])
 
     def __len__(self) -> int:
         return self.length

@@ -1,7 +1,7 @@
 """All that differs between classification and detection: the batches, the loss and the score."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import torch
@@ -10,11 +10,11 @@ from torch.nn.functional import cross_entropy
 
 from ..data.boxes import TO_EDGES, BoxFeed
 from ..data.feeds import ImageFeed
-from ..data.parts import Data, select, streams
+from ..data.parts import Data, select
 from ..data.public import Published
-from ..data.voc import Photographs
-from ..declarations.known import Settings, detects
+from ..declarations.setting import Settings
 from ..metrics.average_precision import Detections, mean_average_precision
+from ..models import model_of
 from .device import device
 
 Batch = tuple[Any, Any]  # inputs, of which `len` is the number of images, and targets
@@ -22,25 +22,30 @@ Batch = tuple[Any, Any]  # inputs, of which `len` is the number of images, and t
 
 class Task(Protocol):
     classes: int
+    has_one_shape: bool  # of its batches
 
     @property
     def feed(self) -> ImageFeed | BoxFeed: ...
 
-    def loss(self, model: nn.Module, inputs: Any, targets: Any) -> Tensor: ...
+    def loss(self, model: nn.Module, inputs: Any, targets: Any) -> tuple[Tensor, Any]:
+        """With the model's outputs."""
 
     def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
         """The metric is NaN if the model's outputs are not finite."""
 
 
 class Classification:
+    has_one_shape = True
+
     def __init__(self, settings: Settings, data: Data, split: str) -> None:
         trained, scored = select(settings, data, split)
-        self.feed = ImageFeed(settings, trained, scored, device(), streams(settings, data))
+        self.feed = ImageFeed(settings, trained, scored, device(), data.streams(settings))
         self.classes = class_count(data)
 
     @staticmethod
-    def loss(model: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
-        return cross_entropy(model(inputs).float(), targets)
+    def loss(model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        logits = model(inputs).float()
+        return cross_entropy(logits, targets), logits
 
     def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
         totals, count = torch.zeros(3, dtype=torch.float64, device=device()), 0
@@ -56,13 +61,16 @@ class Classification:
 
 
 class Detection:
+    has_one_shape = False
+
     def __init__(self, settings: Settings, data: Data, split: str) -> None:
         self.feed = BoxFeed(settings, *select(settings, data, split), device())
         self.classes = class_count(data)
 
     @staticmethod
-    def loss(model: nn.Module, inputs: list[Tensor], targets: list[dict[str, Tensor]]) -> Tensor:
-        return torch.stack(list(model(inputs, targets).values())).sum()
+    def loss(model: nn.Module, inputs: list[Tensor], targets: list[Any]) -> tuple[Tensor, Any]:
+        losses = model(inputs, targets)
+        return torch.stack(list(losses.values())).sum(), losses
 
     def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
         detections, truths = [], []
@@ -92,8 +100,11 @@ def class_count(data: Data) -> int:
     train = data.train
     if isinstance(train, Published):  # known with no download
         return train.class_count
-    return len(train.class_names if isinstance(train, Photographs) else data.classes)
+    return len(data.class_names)
+
+
+_TASKS: dict[str, Callable[..., Task]] = {"classification": Classification, "detection": Detection}
 
 
 def open_task(settings: Settings, data: Data, split: str) -> Task:
-    return (Detection if detects(settings) else Classification)(settings, data, split)
+    return _TASKS[model_of(settings).task](settings, data, split)

@@ -17,7 +17,7 @@ from simulate import execute, study_of
 import bandsweep
 from bandsweep.cli.main import main
 from bandsweep.search.execution import output
-from bandsweep.search.execution.job import Job
+from bandsweep.search.execution.job import TrainingJob
 from bandsweep.search.execution.process import follow, new_host
 from bandsweep.studies.storage import details
 from bandsweep.studies.storage.database import Database
@@ -189,7 +189,7 @@ def survivors(file):
 def test_no_process_outlives_its_run(project, end):
     file = project({"t.py": trainer(*STRAYS, f"time.sleep({999 * (end != 'finishes')})")})
     study = study_of(ONE, file.parent)
-    job = Job(study.rows[0].confirm_runs({})[0], study.options, file.parent / "files")
+    job = TrainingJob(study.options, file.parent / "files", study.rows[0].confirm_runs({})[0])
     with closing(new_host(study.options, study.code, 1)) as host:
         with closing(follow(host, job, study.code)) as reports:
             next(n for n in reports if (n.state == "done" if end == "finishes" else n.epochs))
@@ -248,7 +248,7 @@ def test_a_worker_whose_data_differs_says_so(tmp_path):
     run = study.rows[0].confirm_runs({})[0]
     run = replace(run, content=run.content | {"train_data": "the driver's"})
     with closing(new_host(study.options, study.code, 1)) as host:
-        *_, last = follow(host, Job(run, study.options, tmp_path), study.code)
+        *_, last = follow(host, TrainingJob(study.options, tmp_path, run), study.code)
     assert "differs from the driver in train_data" in last.error
 
 

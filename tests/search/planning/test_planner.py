@@ -8,6 +8,7 @@ from simulate import simulate
 
 from bandsweep import InputError
 from bandsweep.studies.records.progress import progress
+from bandsweep.studies.records.run import Timing
 from bandsweep.studies.records.space import canonical
 from bandsweep.studies.storage import queries
 from bandsweep.studies.storage.database import Database
@@ -216,12 +217,12 @@ def test_alike_failures_stop_the_study_but_do_not_block_it_for_ever(db):
 def test_each_winner_is_timed_against_its_own_reference(db):
     text = "across: {width: [4, 8]}\nseeds: 1\n"
     text += "arms: {a: {}, b: {method: swd1d, search: {p: [0.1, 0.2]}}}"
-    rows = simulate(text, db, lambda settings, *_: [settings.get("p", 0)]).rows
-    assert [len(row.timing) for row in rows] == [0, 1, 0, 1]
-    assert [(r.timing[0].settings["width"], r.timing[0].settings["p"]) for r in rows[1::2]] == [
-        (4, 0.2),
-        (8, 0.2),
-    ]
+    timed = []
+    rows = simulate(text, db, lambda settings, *_: [settings.get("p", 0)], handed_out=timed).rows
+    timed = [work for work in timed if isinstance(work, Timing)]
+    assert [row.timing and row.timing.ttm for row in rows] == [None, 1, None, 1]
+    assert [(each.settings["p"], each.reference["width"]) for each in timed] == [(0.2, 4), (0.2, 8)]
+    assert [each.settings["width"] for each in timed] == [4, 8]
 
 
 def test_faster_layers_are_timed_again_and_nothing_is_trained_again(db, monkeypatch):
@@ -235,8 +236,8 @@ def test_faster_layers_are_timed_again_and_nothing_is_trained_again(db, monkeypa
     monkeypatch.setattr("bandsweep.studies.records.run.TIMING_VERSION", "next")
     after = simulate(text, db, objective).rows[1]
     assert (len(trained), after.confirm) == (4, before.confirm)
-    assert [run.state for run in after.timing] == ["done"]
-    assert after.timing[0].id != before.timing[0].id
+    assert after.timing.state == "done"
+    assert after.timing.id != before.timing.id
 
 
 def test_a_factory_that_makes_no_sampler_is_bad_input(db):
@@ -294,11 +295,22 @@ def test_a_run_that_diverged_in_one_metric_is_trained_for_another(location):
 
 def test_timings_come_last_and_a_blank_one_is_tried_again(db):
     text = "seeds: 2\narms: {a: {}, b: {method: swd1d}, c: {search: {lr: [0.1, 0.2]}}}"
-    study = simulate(text, db, lambda *_: [1.0], slots=2, ttm=math.nan)
-    runs, timings = ([r for row in study.rows for r in getattr(row, k)] for k in ("runs", "timing"))
-    assert max(run.started_at for run in runs) < min(run.started_at for run in timings)
-    assert (study.state, [run.score for run in timings]) == ("done", [None, None])
-    assert simulate(text, db, None).rows[1].timing[0].score == 1
+    works = []
+    study = simulate(text, db, lambda *_: [1.0], slots=2, ttm=math.nan, handed_out=works)
+    assert [isinstance(work, Timing) for work in works] == [False] * 6 + [True] * 2
+    assert (study.state, [row.timing.state for row in study.rows[1:]]) == ("done", ["unsteady"] * 2)
+    assert simulate(text, db, None).rows[1].timing.ttm == 1
+
+
+def test_a_failed_timing_leaves_the_study_incomplete_until_it_is_measured(db):
+    text = "seeds: 1\narms: {a: {}, b: {method: swd1d}, twin: {method: swd1d}}"
+    study = simulate(text, db, lambda *_: [1.0], ttm="no number")
+    assert (study.state, study.rows[1].timing.state) == ("incomplete", "failed")
+    assert "TypeError" in study.rows[2].timing.error
+    works = []
+    study = simulate(text, db, None, handed_out=works)
+    assert (study.state, [row.timing.ttm for row in study.rows[1:]]) == ("done", [1, 1])
+    assert len(works) == 1
 
 
 def test_a_reused_run_shows_this_study_s_settings(db):

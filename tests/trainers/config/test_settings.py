@@ -1,6 +1,7 @@
 import json
 import math
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -8,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from bandsweep.trainers.config.resolve import first_drop, identity, metric_name
-from bandsweep.trainers.config.settings import NAMES, check_value
-from bandsweep.trainers.declarations.known import METHODS, MODELS
+from bandsweep.trainers.config.identity import identity
+from bandsweep.trainers.config.settings import SETTINGS, check_value
 from bandsweep.trainers.errors import SettingError
+from bandsweep.trainers.kinds import BuiltIn
+from bandsweep.trainers.methods import METHODS
+from bandsweep.trainers.models import MODELS
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -61,7 +64,7 @@ def test_one_meaning_has_one_form(key, typed, meant, tmp_path):
         ("model", "resnet19", "resnet18, resnet34"),
         ("model", None, "resnet18"),
         ("wavelet", "morl", "db1 to db38"),
-        ("data_dir", 3, "text"),
+        ("data_dir", 3, "path of a folder"),
         ("method.scale", math.inf, "finite"),
     ],
 )
@@ -120,7 +123,7 @@ def test_resolved_settings_can_be_given_again(settle, voc, model):
     for method in ["none", *METHODS]:
         settings, _ = settle(model=model, method=method, **data)
         assert list(settle(**settings)[0].items()) == list(settings.items())
-        assert metric_name(settings) == ("map" if data else "accuracy")
+        assert BuiltIn().metric(settings) == ("map" if data else "accuracy")
 
 
 def test_recipes_are_the_papers(settle, voc, class_folders, tmp_path):
@@ -142,8 +145,8 @@ def test_recipes_are_the_papers(settle, voc, class_folders, tmp_path):
 def test_milestones_scale_with_the_epochs(settle):
     assert settle(dataset="cifar100", epochs=20)[0]["milestones"] == [6, 12, 16]
     assert settle(epochs=1)[0]["milestones"] == []
-    assert first_drop(settle(epochs=91)[0]) == 45
-    assert first_drop(settle(epochs=30, schedule="cosine")[0]) == 15
+    assert BuiltIn().first_judged_epoch(settle(epochs=91)[0]) == 46
+    assert BuiltIn().first_judged_epoch(settle(epochs=30, schedule="cosine")[0]) == 16
 
 
 def test_default_positions(settle, voc):
@@ -180,12 +183,12 @@ def test_identity_follows_contents_and_not_places(settle, class_folders, tmp_pat
 def test_checking_a_study_loads_nothing_heavy_and_downloads_nothing(tmp_path):
     script = """
 import sys, pathlib
-from bandsweep.trainers.config import resolve
+from bandsweep.trainers.config import identity, resolve
 from bandsweep.trainers.plugins import usercode
 from bandsweep.trainers.training import prepare
 code = usercode.UserCode(pathlib.Path())
 given = {"dataset": "cifar100", "data_dir": "data", "method": "swd1d"}
-resolve.identity(resolve.resolve(given, code), code)
+identity.identity(resolve.resolve(given, code), code)
 print(*{"torch", "sklearn", "pandas"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
@@ -193,6 +196,7 @@ print(*{"torch", "sklearn", "pandas"} & set(sys.modules))
     assert not list(tmp_path.iterdir())
 
 
-def test_the_reference_lists_every_setting():
-    listed = re.findall(r"^\| `(\w+)` \|", (DOCS / "settings.md").read_text(), re.MULTILINE)
-    assert listed == list(NAMES)
+def test_the_settings_page_follows_from_the_declarations():
+    page = runpy.run_path(DOCS / "settings_page.py")["page"]()
+    assert page == (DOCS / "settings.md").read_text("utf-8"), "run `make docs`"
+    assert re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) == list(SETTINGS)

@@ -16,7 +16,7 @@ import torchvision
 from PIL import Image
 from torchvision.transforms.v2 import functional as stock
 
-from bandsweep.trainers.config.resolve import identity
+from bandsweep.trainers.config.identity import identity
 from bandsweep.trainers.data import open_data, public
 from bandsweep.trainers.data import parts as sources
 from bandsweep.trainers.data.decoding import ahead, decoded

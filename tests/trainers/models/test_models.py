@@ -9,10 +9,12 @@ import torchvision
 from safetensors.torch import save_file
 from torch import nn
 
-from bandsweep.trainers.declarations.known import METHODS, MODELS
 from bandsweep.trainers.errors import SettingError
 from bandsweep.trainers.layers import WaveletDropout1d
-from bandsweep.trainers.models import build_model, weights
+from bandsweep.trainers.methods import METHODS
+from bandsweep.trainers.models import MODELS
+from bandsweep.trainers.training import weights
+from bandsweep.trainers.training.assembly import build_model
 from bandsweep.trainers.training.prepare import prepare
 
 

@@ -17,8 +17,8 @@ from fixed_data import write_voc
 from bandsweep.search.execution.job import error_text
 from bandsweep.trainers.data import open_data
 from bandsweep.trainers.errors import SettingError
-from bandsweep.trainers.models import build_model
 from bandsweep.trainers.training import checkpoints
+from bandsweep.trainers.training.assembly import build_model
 from bandsweep.trainers.training.learner import Learner
 from bandsweep.trainers.training.tasks import open_task
 

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
-from bandsweep.trainers.config.resolve import identity
+from bandsweep.trainers.config.identity import identity
 from bandsweep.trainers.data import open_data
 from bandsweep.trainers.errors import InputError
-from bandsweep.trainers.models import build_model
+from bandsweep.trainers.training.assembly import build_model
 from bandsweep.trainers.training.loop import train
 from bandsweep.trainers.training.prepare import prepare
 

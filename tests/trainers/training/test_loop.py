@@ -10,8 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from bandsweep.trainers.data import open_data
-from bandsweep.trainers.models import build_model
 from bandsweep.trainers.training import speed
+from bandsweep.trainers.training.assembly import build_model
 from bandsweep.trainers.training.learner import Learner
 from bandsweep.trainers.training.loop import train
 from bandsweep.trainers.training.schedule import learning_rate

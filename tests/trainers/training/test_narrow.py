@@ -7,8 +7,8 @@ import pytest
 import torch
 from torch import nn
 
-from bandsweep.trainers.declarations.known import MODELS
-from bandsweep.trainers.models import build_model
+from bandsweep.trainers.models import MODELS
+from bandsweep.trainers.training.assembly import build_model
 from bandsweep.trainers.training.narrow import guard_narrow_convolutions
 
 AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}

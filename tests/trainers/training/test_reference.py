@@ -8,7 +8,7 @@ import torch
 from fixed_data import write_voc
 from torch import nn
 
-from bandsweep.trainers.config.resolve import TRAINING_VERSION
+from bandsweep.trainers.config.identity import TRAINING_VERSION
 from bandsweep.trainers.data import feeds
 from bandsweep.trainers.layers.dropout_layer import DropoutLayer
 from bandsweep.trainers.training import learner, tasks
@@ -151,9 +151,9 @@ FAULTS = {
         ["imagenet statistics", "no statistics"],
     ),
     "an idle method": (without(DropoutLayer), [*METHODS, "resnet18 with a method"]),
-    "another p": (misread("build_model", p=0.1), METHODS),
-    "no pruning": (misread("build_model", eta=0), ["sfd1d", "sfd2d"]),
-    "another placement": (misread("build_model", placement="before_conv"), ["swd1d", "sfd1d"]),
+    "another p": (misread("methods_of", p=0.1), METHODS),
+    "no pruning": (misread("methods_of", eta=0), ["sfd1d", "sfd2d"]),
+    "another placement": (misread("methods_of", placement="before_conv"), ["swd1d", "sfd1d"]),
     "another stem": (misread("build_model", stem="cifar"), ["imagenet stem"]),
     "no batch normalisation": (without(nn.BatchNorm2d), MODELS),
     "no ReLU": (without(nn.ReLU), MODELS),

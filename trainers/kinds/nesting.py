@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from ...trainers.errors import SettingError
+from ..errors import SettingError
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from torch import nn
 from torchvision.models import get_weight
 
 from ..cache import once
-from ..declarations.known import MODELS, Settings, detects
+from ..declarations.setting import Settings
 from ..errors import SettingError
+from ..models import model_of
 from .weight_files import State, read_tensors
 
 # What DataParallel or torch.compile adds to names when it wraps only a part of a model.
@@ -20,17 +21,9 @@ _INNER_WRAPPER = re.compile(r"\.(module|_orig_mod)(?=\.)")
 
 def load_weights(model: nn.Module, settings: Settings) -> None:
     weights = settings["weights"]
-    path = _download(settings["model"]) if weights == "imagenet" else Path(weights)
+    path = _download(settings) if weights == "imagenet" else Path(weights)
     tensors = read_tensors(path)
-    if detects(settings) and any("roi_heads." in key for key in tensors):
-        head = "roi_heads.box_predictor."
-    elif detects(settings):
-        model, head = model.get_submodule("backbone.body"), "fc."
-    elif settings["model"] == "vgg16":
-        head = "classifier."
-    else:  # the last part with parameters
-        head = next(reversed(dict(model.named_parameters()))).rpartition(".")[0] + "."
-
+    model, head = model_of(settings).locate_weights(model, tensors)
     wanted = model.state_dict()
     states = _by_prefix(tensors, wanted)
     wrong = {
@@ -93,8 +86,8 @@ def _same(first: State, second: State) -> bool:
     return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
 
 
-def _download(model: str) -> Path:
-    url = get_weight(MODELS[model].pretrained).url
+def _download(settings: Settings) -> Path:
+    url = get_weight(model_of(settings).pretrained).url
     name = url.rpartition("/")[2]
     checksum = Path(name).stem.rpartition("-")[2]
 

@@ -6,13 +6,13 @@ import tracemalloc
 import pytest
 
 from bandsweep import InputError
-from bandsweep.search.execution.printed import Reader
+from bandsweep.trainers.kinds.printed import NumberReader
 
 
 def read(*pieces, metric="val_acc", split="validation", rng=None):
     """The epochs. A piece is text on standard output, or (stream, text)."""
     heard = []
-    reader = Reader(metric, split, heard.append)
+    reader = NumberReader(metric, split, heard.append)
     for stream, text in (piece if isinstance(piece, tuple) else (1, piece) for piece in pieces):
         raw = text.encode()
         while raw:  # a pipe cuts anywhere, even within a character
@@ -119,7 +119,7 @@ def test_what_cannot_be_read_is_an_error_that_says_what_was_there(text, words):
     "chunk", [b"loss=0.5 step=3\n" * 4096, b"val_acc " * 8192, b"\r50%" * 16384]
 )
 def test_memory_does_not_grow_with_the_output(chunk):
-    reader = Reader("val_acc", "test", print)
+    reader = NumberReader("val_acc", "test", print)
     tracemalloc.start()
     for _ in range(1000):
         reader.feed(1, chunk)

@@ -5,9 +5,9 @@ import pytest
 from simulate import execute, study_of
 
 from bandsweep import InputError
-from bandsweep.studies.spec.command import arguments
 from bandsweep.studies.storage import details
 from bandsweep.studies.storage.database import Database
+from bandsweep.trainers.kinds.template import arguments
 
 BOTH = "metric: {validation: val_acc, test: test_acc}\n"
 

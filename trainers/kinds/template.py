@@ -1,15 +1,12 @@
 """A study's `command`: its words, and the settings that fill them in. No shell is involved."""
 
 import json
-import os
 import re
 import shlex
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from ...trainers.errors import InputError, SettingError
+from ..errors import InputError, SettingError
 
 ALWAYS = ("seed", "split", "out")
 
@@ -73,10 +70,3 @@ def arguments(command: str, values: Mapping[str, Any]) -> list[str]:
         elif values[flag[1]]:
             found.append(flag[2])
     return found
-
-
-def search_path() -> str:
-    """`python` is that of the active environment or, with none active, the one that runs us."""
-    folders = [str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
-    is_active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    return os.pathsep.join(reversed(folders) if is_active else folders)

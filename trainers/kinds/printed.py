@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ...trainers.errors import InputError
-from .output import as_shown
+from ..errors import InputError
 
 Numbers = dict[str, float]
 
@@ -39,6 +38,19 @@ _EPOCH = re.compile(r"\bepoch:? *\[? *(\d{1,9})\b", re.I)
 _BAR = re.compile(r"\[\d+:\d\d[^\[\]]*(?:/s|s/\w+)[^\[\]]*\]")  # how each of tqdm's ends
 
 
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)?|[@-_])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def as_shown(raw: bytes) -> str:
+    """Without colours, and of a line that was drawn again and again only the last drawing."""
+    text = _ESCAPES.sub("", raw.decode(errors="replace")).replace("\b", "\r")
+    if "\r" in text:
+        drawings = (reversed(line.split("\r")) for line in text.split("\n"))
+        text = "\n".join(next(filter(str.strip, each), "") for each in drawings)
+    return _CONTROLS.sub("", text)
+
+
 class _Pair(NamedTuple):
     name: str
     value: float | None  # None if what follows the name is no number
@@ -53,7 +65,7 @@ class _Pair(NamedTuple):
         return self.value
 
 
-class Reader:
+class NumberReader:
     """Each line with the metric is an epoch, as a terminal would show that line in the end.
 
     A progress bar rounds and repeats its numbers, so it counts only if nothing else has the metric.

@@ -1,0 +1,226 @@
+"""The settings that say how a run is trained."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..cache import remembered
+from ..data import dataset_of
+from ..data.normalisation import is_named_as_kept, recorded
+from ..declarations.accepted import FLAG, Accepted, choice, number, several, whole
+from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait
+from ..errors import SettingError
+from ..models import MODELS, model_of
+from ..models.model import NAMED_WEIGHTS
+from .recipes import RECIPES
+
+
+def _from_recipe(name: str, accepts: Accepted, meaning: str = "", **more: Any) -> Setting:
+    return Setting(name, accepts, meaning, lambda run: _recipe(run)[name], "*recipe*", **more)
+
+
+def _recipe(run: Settings) -> Settings:
+    return RECIPES[run["recipe"]]
+
+
+def _when(key: str, value: str) -> Callable[[Settings], bool]:
+    return lambda run: bool(run[key] == value)
+
+
+def _classifies(run: Settings) -> bool:
+    return dataset_of(run).task == "classification"
+
+
+def _default_recipe(run: Any) -> str:
+    if name := model_of(run).recipe or dataset_of(run).recipe:
+        return name
+    return (
+        "cifar10" if (run.given.get("image_size") or run.data.size) <= SMALL_IMAGE else "imagenet"
+    )
+
+
+def _check_recipe(run: Settings, name: str) -> str:
+    accepted = [other for other in RECIPES if (other != "voc") == _classifies(run)]
+    if name not in accepted:
+        raise ValueError(f"{run['model']} takes {', '.join(accepted)}, not {name}")
+    return name
+
+
+def _check_batch_size(run: Settings, size: int) -> int:
+    if size < model_of(run).smallest_batch:
+        raise ValueError(f"batch normalisation needs at least 2, not {size}")
+    return size
+
+
+def _default_lr(run: Settings) -> Any:
+    """SGD's rate would wreck Adam, and the reverse."""
+    is_sgd = run["optimizer"] == "sgd"
+    if is_sgd == (_recipe(run)["optimizer"] == "sgd"):
+        return _recipe(run)["lr"]
+    return RECIPES["cifar10" if is_sgd else "lenet"]["lr"]
+
+
+def _default_milestones(run: Settings) -> list[int]:
+    recipe, epochs = _recipe(run), run["epochs"]
+    scaled = [int(epoch * epochs / recipe["epochs"] + 0.5) for epoch in recipe["milestones"]]
+    return [epoch for epoch in scaled if 0 < epoch < epochs]
+
+
+def _check_milestones(run: Settings, milestones: list[int]) -> list[int]:
+    if milestones and milestones[-1] >= run["epochs"]:
+        raise ValueError(f"expected epochs below {run['epochs']}, not {milestones}")
+    return milestones
+
+
+def _has_kept_weights(run: Any) -> bool:
+    return run["weights"] not in NAMED_WEIGHTS and (
+        _records_statistics(run) or is_named_as_kept(Path(run["weights"]))
+    )
+
+
+def _records_statistics(run: Any) -> bool:
+    file = Path(run["weights"])
+    return file.is_absolute() and remembered(run.code, file, lambda: bool(recorded(file)))
+
+
+def _default_normalize(run: Settings) -> str:
+    if _records_statistics(run):
+        return "weights"
+    if _has_kept_weights(run):
+        raise SettingError(
+            "weights",
+            f"{run['weights']} does not record its normalisation, so set normalize to that of the "
+            f"run {Path(run['weights']).stem}: data, imagenet or none",
+        )
+    return "imagenet" if run["recipe"] == "imagenet" or run["weights"] != "none" else "data"
+
+
+def _check_normalize(run: Settings, name: str) -> str:
+    if name == "weights" and not _records_statistics(run):
+        raise ValueError(
+            "only a file from keep_weights records its normalisation, "
+            f"and weights is {run['weights']}; give data, imagenet or none"
+        )
+    if name == "data" and not _classifies(run):
+        raise ValueError(f"{run['model']} takes imagenet, weights or none, not data")
+    return name
+
+
+_PRECISIONS = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
+TRAINING_SETTINGS = (
+    Setting(
+        "recipe",
+        choice(RECIPES),
+        "Gives other settings their defaults",
+        _default_recipe,
+        "follows the model and the data",
+        Trait.SWITCH | Trait.INERT,
+        check=_check_recipe,
+    ),
+    _from_recipe("epochs", whole(1)),
+    _from_recipe(
+        "batch_size",
+        whole(1),
+        "At least 2, but for `faster_rcnn` and your own model",
+        check=_check_batch_size,
+    ),
+    _from_recipe("optimizer", choice(["sgd", "adam", "adamw"]), traits=Trait.SWITCH),
+    Setting(
+        "lr",
+        number(0, above=True),
+        "The starting learning rate",
+        _default_lr,
+        "*recipe*; with another optimiser than the recipe's, 0.1 for SGD and 0.001 for the Adams",
+        Trait.FREE,
+    ),
+    _from_recipe(
+        "momentum", number(0, 1), "For SGD", traits=Trait.FREE, applies=_when("optimizer", "sgd")
+    ),
+    _from_recipe("weight_decay", number(0), "Applies to every parameter", traits=Trait.FREE),
+    _from_recipe(
+        "schedule",
+        choice(["step", "cosine", "constant"]),
+        "`cosine` falls to 0 over the run, step by step",
+        traits=Trait.SWITCH,
+    ),
+    Setting(
+        "milestones",
+        several(whole(1), least=0, once=False),
+        "For `step`: the rate drops after each of these epochs. Given ones are not scaled",
+        _default_milestones,
+        "*recipe*, scaled to `epochs`",
+        Trait.FREE,
+        applies=_when("schedule", "step"),
+        check=_check_milestones,
+    ),
+    _from_recipe(
+        "lr_drop",
+        number(0, 1, above=True),
+        "For `step`: the factor of each drop",
+        traits=Trait.FREE,
+        applies=_when("schedule", "step"),
+    ),
+    _from_recipe("warmup_steps", whole(0), "The rate rises linearly over this many first steps"),
+    _from_recipe(
+        "crop",
+        choice(["pad", "resized", "none"]),
+        "A random crop of the padded image, ImageNet's random resized crop, or neither. "
+        "Not for `faster_rcnn`",
+        traits=Trait.SWITCH,
+        applies=_classifies,
+    ),
+    Setting(
+        "crop_padding",
+        whole(0, 1024),
+        "For `pad`: black pixels on each side",
+        lambda run: min(4, round(run["image_size"] / 8)),
+        "an eighth of `image_size`, at most 4",
+        applies=_when("crop", "pad"),
+    ),
+    Setting(
+        "flip",
+        FLAG,
+        "Mirror half of the training images",
+        lambda run: _recipe(run)["flip"] and run["dataset"] != "digits",
+        "true; false for `digits`",
+    ),
+    Setting(
+        "normalize",
+        choice(["data", "imagenet", "weights", "none"]),
+        "The channel means and deviations: of a fixed sample of the images trained on, ImageNet's, "
+        "those that the kept weights were trained with, or none, which leaves 0 to 1. "
+        "`faster_rcnn` has it only with kept weights, and without `data`; else it uses ImageNet's",
+        _default_normalize,
+        "`weights` with a file from `keep_weights`; `imagenet` with that recipe or with other "
+        "`weights`; else `data`",
+        applies=lambda run: _classifies(run) or _has_kept_weights(run),
+        check=_check_normalize,
+    ),
+    Setting(
+        "precision",
+        choice(["auto", *_PRECISIONS.values()], _PRECISIONS),
+        "See [precision and speed](training.md#precision-and-speed)",
+        "auto",
+    ),
+    Setting(
+        "channels_last",
+        FLAG,
+        "The faster memory layout. It breaks models that call `view` on a feature map",
+        lambda run: run["model"] in MODELS,
+        "true; false for your own model",
+    ),
+    Setting(
+        "compile", FLAG, "Use `torch.compile`. Not for `faster_rcnn`", False, applies=_classifies
+    ),
+    Setting(
+        "loader_workers",
+        whole(1, 256),
+        "Threads that decode images, where they are streamed",
+        4,
+        traits=Trait.INERT,
+        applies=lambda run: run.data.streams(run),
+    ),
+    Setting(
+        "checkpoint_seconds", number(0), "The least time between checkpoints", 60.0, "", Trait.INERT
+    ),
+)

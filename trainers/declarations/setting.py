@@ -1,0 +1,45 @@
+"""All that the rest of bandsweep needs to know about one setting."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Any
+
+from .accepted import Accepted
+
+Settings = Mapping[str, Any]
+SMALL_IMAGE = 64  # pixels; up to here, images get the CIFAR recipe, stem and placement
+
+
+class Trait(Flag):
+    PLAIN = 0
+    SWITCH = auto()  # it decides which other settings apply
+    CALLABLE = auto()  # it may name a user's callable, whose arguments are NAME.ARGUMENT
+    FREE = auto()  # it does not change how long a run takes
+    INERT = auto()  # it does not change the result, so it is no part of a run's id
+    SEARCH_ONLY = auto()  # it changes search runs alone
+    PATH = auto()  # it may name a file or a folder, of which the contents count
+    NAMES_DATA = auto()  # it says which data set is meant
+    SPLITS_DATA = auto()  # it says which images are held out for validation
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The three rules get the run's other settings, as `config.resolve.Draft` works them out."""
+
+    name: str
+    accepts: Accepted
+    meaning: str  # for the settings page
+    default: Any = None  # a value or a rule. With None the setting is absent unless it is given
+    default_words: str = ""  # how the settings page puts a rule, or None
+    traits: Trait = Trait.PLAIN
+    applies: Callable[[Any], Any] | None = None  # where it does not, a given value is dropped
+    check: Callable[[Any, Any], Any] | None = None  # returns the value, or raises ValueError
+    neutral: Any = None  # the value at which it changes nothing, and so is no part of a run's id
+    label: str = ""  # in tables and figures, if not its name
+
+
+def arguments(settings: Settings, owner: str) -> dict[str, Any]:
+    """The arguments of a user's callable: `model.depth` is `depth` of the model's."""
+    prefix = f"{owner}."
+    return {key[len(prefix) :]: value for key, value in settings.items() if key.startswith(prefix)}

@@ -1,0 +1,83 @@
+"""Our own trainer. Its parts are imported when needed, as a table should load no torch."""
+
+import socket
+from pathlib import Path
+from typing import Any
+
+from ..config.identity import NEUTRAL, identity
+from ..config.resolve import resolve
+from ..config.settings import SETTINGS, check_value, having
+from ..data import open_data
+from ..declarations.setting import Settings, Trait
+from ..errors import InputError
+from ..metrics import LABELS, SCORES
+from ..models import model_of
+from ..plugins.logged import numbers
+from ..plugins.usercode import UserCode, is_callable_name
+from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
+
+
+class BuiltIn(Trainer):
+    declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
+    outside_the_id = (*having(Trait.INERT | Trait.SEARCH_ONLY | Trait.PATH), *NEUTRAL)
+
+    def read(self, key: str, value: Any, folder: Path) -> Any:
+        return check_value(key, value, folder)
+
+    def resolve(self, given: Settings, code: UserCode, precision: str) -> dict[str, Any]:
+        settings = resolve(given, code)
+        if settings["precision"] == "auto":
+            settings["precision"] = precision
+        return settings
+
+    def content(self, settings: Settings, code: UserCode, split: str) -> dict[str, Any]:
+        return identity(settings, code, split)
+
+    def metric(self, settings: Settings) -> str:
+        return SCORES[model_of(settings).task]
+
+    def first_judged_epoch(self, settings: Settings) -> int:
+        milestones = settings.get("milestones") or [max(1, settings["epochs"] // 2)]
+        return int(milestones[0]) + 1
+
+    def test_set(self, settings: Settings, code: UserCode) -> TestSet:
+        from ..data.overlap import shared_images
+
+        return TestSet(open_data(settings, code).test.fingerprint, shared_images(settings, code))
+
+    def runs_user_code(self, settings: Settings) -> bool:
+        return any(map(is_callable_name, self.having(Trait.CALLABLE, settings).values()))
+
+    def prepare(self, settings: Settings, code: UserCode, *, download: bool) -> None:
+        from ..training.prepare import prepare
+
+        prepare(settings, code, download=download)
+
+    def preloaded(self, code: UserCode) -> list[str]:
+        training = [
+            f"bandsweep.trainers.{name}" for name in ("layers", "training.loop", "training.speed")
+        ]
+        return super().preloaded(code) + training
+
+    def minds_hardware(self, has_gpu: bool) -> bool:
+        return True
+
+    def hardware(self, code: UserCode, has_gpu: bool) -> Hardware:
+        from ..training.device import best_precision, device, device_name
+
+        if has_gpu or device().type == "cuda":
+            require_gpu()
+        return Hardware(best_precision(), device_name())
+
+    def train(self, order: Order, code: UserCode, tell: Tell) -> None:
+        from ..training.loop import train
+
+        here, there = identity(order.settings, code, order.split), order.content
+        if differing := [key for key in {**here, **there} if here.get(key) != there.get(key)]:
+            raise InputError(
+                f"the worker on {socket.gethostname()} differs from the driver in "
+                f"{', '.join(differing)}; give both the same data, weights and bandsweep release"
+            )
+        files = {"checkpoint": order.checkpoint, "weights_file": order.weights_file}
+        for record in train(order.settings, seed=order.seed, split=order.split, code=code, **files):
+            tell(numbers(record))

@@ -1,0 +1,38 @@
+"""A method is a set of hooks on the model, the batch and the loss."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ..declarations.setting import Setting, Settings
+from ..plugins.usercode import UserCode
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+METHODS: dict[str, type[Method]] = {}
+
+
+class Method:
+    """One is made for each run. `class Mine(Method, name="mine")` registers a subclass."""
+
+    settings: ClassVar[tuple[Setting, ...]] = ()
+    aliases: ClassVar[tuple[str, ...]] = ()  # in lower case, without hyphens
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name:
+            METHODS[name] = cls
+
+    def __init__(self, values: Settings, code: UserCode) -> None:
+        self.values, self.code = values, code  # `values` are all the run's settings
+
+    def on_model(self, model: nn.Module) -> None:
+        """Called once, after the weights are loaded and before the optimiser is made."""
+
+    def on_batch(self, inputs: Any, targets: Any) -> tuple[Any, Any]:
+        """Called for each training batch, once it is cropped, normalised and on the device."""
+        return inputs, targets
+
+    def on_loss(self, loss: Tensor, outputs: Any, targets: Any) -> Tensor:
+        """Called in each training step, with a classifier's logits or a detector's losses."""
+        return loss

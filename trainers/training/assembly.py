@@ -1,0 +1,52 @@
+"""Putting a run's model together: built, given its weights, and handed to the methods."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from ..declarations.setting import Settings, arguments
+from ..errors import SettingError
+from ..methods import Method, methods_of
+from ..models import model_of
+from ..plugins.calling import build_module, describe
+from ..plugins.usercode import UserCode
+from .weights import load_weights
+
+
+def build_model(
+    settings: Settings, classes: int, code: UserCode, methods: Sequence[Method] | None = None
+) -> nn.Module:
+    """The methods come last, so that they cannot move the starting weights."""
+    if build := model_of(settings).build:
+        model = build(settings, classes)
+    else:
+        model = build_module(
+            code, "model", settings["model"], arguments(settings, "model"), classes
+        )
+    if any(map(nn.parameter.is_lazy, model.parameters())):
+        model.eval()  # the batch that gives them their shapes must leave no statistics
+        try_batch(model, settings, code, ["model"])
+    if settings["weights"] != "none":
+        load_weights(model, settings)
+    for method in methods or methods_of(settings, code):
+        method.on_model(model)
+    for module in model.modules() if settings["channels_last"] else ():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
+    model.train()  # a user's may come in evaluation mode, where a method would be timed as free
+    return model
+
+
+def try_batch(model: nn.Module, settings: Settings, code: UserCode, own: list[str]) -> object:
+    """The output for two images. A failure is laid to the settings `own`, the user's callables."""
+    size = settings["image_size"]
+    images = torch.randn(2, 3, size, size)
+    if settings["channels_last"]:
+        images = images.contiguous(memory_format=torch.channels_last)
+    try:
+        return model.get_submodule(model_of(settings).trunk)(images)
+    except Exception as error:
+        names = " with ".join(settings[key] for key in reversed(own))
+        problem = f"{names} fails on a batch of 2×3×{size}×{size}: {describe(error, code)}"
+        raise SettingError(own[-1], problem) from error
