@@ -35,7 +35,7 @@ def run(
     retrain_older: bool = False,
 ) -> "DataFrame":
     """Run what is missing of a file, a catalog name or a dict, and return the results table."""
-    from .dashboards.tables import frames
+    from .dashboards.tables import kinds
     from .dashboards.terminal.bar import live_progress
     from .dashboards.terminal.status import problems, summary
     from .search.driver import Request, run_study
@@ -55,7 +55,7 @@ def run(
     record = queries.load(database, checked.name)
     if record.state != "done":
         raise IncompleteStudy("\n".join([summary(record), *problems(record)]))
-    return frames.table([record], "results")
+    return kinds.table([record], "results")
 
 
 def table(
@@ -66,13 +66,13 @@ def table(
     published: bool = False,
 ) -> "DataFrame":
     """results, hyperparameters, positions, bands or runs, of one study or several."""
-    from .dashboards.tables import frames
+    from .dashboards.tables import kinds
     from .studies.storage import queries
     from .studies.storage.database import Database
 
     database = Database(db)
     names = [name] if isinstance(name, str) else name
-    return frames.table([queries.load(database, n) for n in names], kind, published=published)
+    return kinds.table([queries.load(database, n) for n in names], kind, published=published)
 
 
 def load_model(folder: _Path, seed: int | None = None) -> "Exported":

@@ -1,6 +1,10 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 db_option = click.option(
     "--db",

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ..trainers.errors import InputError
-from .flags import db_option, set_option
+from .flags import FOLDER, db_option, set_option
 from .showing import writing
 
 
@@ -70,9 +70,7 @@ def train(
     for news in single_run(study, run, threads):
         for metrics in news.epochs:
             epochs.append(metrics)
-            numbers = (
-                f"{k} {'nan' if v is None else format(v, '.4g')}" for k, v in metrics.items()
-            )
+            numbers = (f"{k} nan" if v is None else f"{k} {v:.4g}" for k, v in metrics.items())
             click.echo(f"epoch {len(epochs)}: {', '.join(numbers)}", err=True)
     if news.error:
         click.echo(news.error, err=True)
@@ -85,26 +83,21 @@ def train(
 @click.command()
 @click.argument("name")
 @click.argument("row")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    help="A new folder to write to.",
-)
+@click.option("-o", "--output", type=FOLDER, required=True, help="A new folder to write to.")
 @db_option
 def export(name: str, row: str, output: Path, db: str | None) -> None:
     """Write the winner of ROW as a study file, with its kept weights.
 
     ROW is a row's title as `status NAME` lists it, or an arm that has one row.
     """
+    from ..dashboards.analysis.names import count
     from ..search.export import export as write
     from ..studies.storage.database import Database
 
     with writing(output):
         seeds = write(Database(db), name, row, output)
     weights = (
-        f"the weights of {seeds} seed{'s' * (seeds != 1)}, which bandsweep.load_model loads"
+        f"the weights of {count(seeds, 'seed')}, which bandsweep.load_model loads"
         if seeds
         else "no weights. With our trainer, `keep_weights: true` and another `run` would keep them"
     )

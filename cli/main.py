@@ -9,10 +9,18 @@ import click
 
 from ..search.scheduling.signals import terminations
 from ..trainers.errors import InputError, StoreError
-from . import inspecting, running, service, showing, writing
+from .authoring import catalog, new, plan
+from .inspecting import export, show, train
+from .running import run, status
+from .service import delete, serve, stop, submit
+from .showing import dashboard, report, table
+
+# In the order of `--help`.
+_COMMANDS = [run, plan, new, catalog, status, table, report, dashboard, show, train, export]
+_COMMANDS += [submit, serve, stop, delete]
 
 
-class _Commands(click.Group):
+class _CommandGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         for number in terminations():
             signal.signal(number, signal.default_int_handler)
@@ -41,25 +49,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
+    cls=_CommandGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[
-        running.run,
-        writing.plan,
-        writing.new,
-        writing.catalog,
-        running.status,
-        showing.table,
-        showing.report,
-        showing.dashboard,
-        inspecting.show,
-        inspecting.train,
-        inspecting.export,
-        service.submit,
-        service.serve,
-        service.stop,
-        service.delete,
-    ],
+    commands=_COMMANDS,
 )
 @click.version_option(package_name="bandsweep")
 def main() -> None:

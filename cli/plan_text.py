@@ -1,8 +1,9 @@
 """A study's rows and resolved settings in words, for `plan`."""
 
-import textwrap
+from textwrap import TextWrapper
 from typing import Any
 
+from ..dashboards.analysis.names import count
 from ..search.estimate import Estimate
 from ..studies.records.space import Dimension, Range, label
 
@@ -10,8 +11,7 @@ from ..studies.records.space import Dimension, Range, label
 def rows_text(estimate: Estimate) -> str:
     settings = [need.plan.row.common_settings() for need in estimate.needs]
     shared = {k: v for k, v in settings[0].items() if all(k in s and s[k] == v for s in settings)}
-    count = len(settings)
-    lines = [f"{estimate.study.name}: {count} row{'s' * (count != 1)}"]
+    lines = [f"{estimate.study.name}: {count(len(settings), 'row')}"]
     lines += _listed("Every run: ", shared)
     for need, own in zip(estimate.needs, settings, strict=True):
         row = need.plan.row
@@ -26,14 +26,8 @@ def rows_text(estimate: Estimate) -> str:
 
 def _listed(lead: str, values: dict[str, Any]) -> list[str]:
     text = ", ".join(f"{key}={label(value)}" for key, value in values.items())
-    return textwrap.wrap(
-        text,
-        100,
-        initial_indent=lead,
-        subsequent_indent="    ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    wrapper = TextWrapper(100, lead, "    ", break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(text)
 
 
 def _values(dimension: Dimension) -> str:

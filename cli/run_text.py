@@ -3,7 +3,8 @@
 import textwrap
 from pathlib import Path
 
-from ..dashboards.writers.formats import printable
+from ..dashboards.analysis.names import printable, versions
+from ..dashboards.writers.text import in_columns
 from ..studies.records.inputs import ABSENT, LISTED
 from ..studies.records.progress import duration
 from ..studies.records.run import Metrics
@@ -11,6 +12,8 @@ from ..studies.records.space import label
 from ..studies.storage.details import Details
 
 _MOST_FILES, _MOST_EPOCHS = 20, 30
+_FILE_NOTES = {ABSENT: " (looked for, and absent)", LISTED: " (listed only)"}
+_QUOTED = ("|", "Its output ends:")  # an error repeats the end of the output, which stands above
 
 
 def run_text(found: Details, out: Path | None, *, everything: bool) -> str:
@@ -19,23 +22,23 @@ def run_text(found: Details, out: Path | None, *, everything: bool) -> str:
         "Run": run.id,
         "Rows": "; ".join(f"{study} / {row.title}" for study, row in found.rows)
         or f"none now; an earlier file of {found.study.name} had it",
-        "State": run.state + f", score {run.score}" * (run.score is not None),
+        "State": run.state if run.score is None else f"{run.state}, score {run.score}",
         "Phase": f"{run.phase} ({found.split}), seed {run.seed}",
-        "Time": f"{duration(run.seconds)} for {run.epochs_done} epochs" * bool(run.started_at),
+        "Time": f"{duration(run.seconds)} for {run.epochs_done} epochs" if run.started_at else "",
         "Device": " on ".join(origin[key] for key in ("device", "host") if key in origin),
-        "Versions": ", ".join(map(" ".join, origin.get("versions", {}).items())),
+        "Versions": versions(run),
         "Weights": origin.get("weights", ""),
         "Folder": str(out or ""),
     }
     lines = [f"{name + ':':10}{printable(text)}" for name, text in facts.items() if text]
-    files = [*origin.get("code", []), *_files(found)]
+    read = found.inputs.files if found.inputs else {}
+    files = [*origin.get("code", []), *(name + _FILE_NOTES.get(read[name], "") for name in read)]
     sections = {
         "Settings": [f"{key}: {label(value)}" for key, value in run.settings.items()],
         "Files read": _shortened(files, None if everything else _MOST_FILES),
         "Curve": _shortened(_curve(found.curve), None if everything else _MOST_EPOCHS),
         "Output": found.output.splitlines(),
-        # The error starts with the end of the output, which stands above.
-        "Error": [line for line in (run.error or "").splitlines() if not _is_quoted(line)],
+        "Error": [line for line in (run.error or "").splitlines() if not line.startswith(_QUOTED)],
     }
     for name, section in sections.items():
         if section:
@@ -44,24 +47,13 @@ def run_text(found: Details, out: Path | None, *, everything: bool) -> str:
     return "\n".join(lines)
 
 
-def _is_quoted(line: str) -> bool:
-    return line.startswith(("|", "Its output ends:"))
-
-
-def _files(found: Details) -> list[str]:
-    notes = {ABSENT: " (looked for, and absent)", LISTED: " (listed only)"}
-    files = found.inputs.files if found.inputs else {}
-    return [name + notes.get(state, "") for name, state in files.items()]
-
-
 def _curve(curve: list[Metrics]) -> list[str]:
     names = list({name: None for metrics in curve for name in metrics})
     rows = [["#", *names]] if curve else []
     for number, metrics in enumerate(curve, 1):
         cells = {name: "nan" if x is None else f"{x:.6g}" for name, x in metrics.items()}
         rows.append([str(number), *(cells.get(name, "") for name in names)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    return in_columns(rows, left=False)
 
 
 def _shortened(lines: list[str], most: int | None) -> list[str]:

@@ -42,6 +42,7 @@ def run(
 
 
 def run_source(source: "Source", db: str | None, request: "Request") -> int:
+    from ..dashboards.analysis.names import count
     from ..dashboards.terminal.bar import live_progress
     from ..dashboards.terminal.status import problems, summary, weights_note
     from ..search.driver import run_study
@@ -55,7 +56,7 @@ def run_source(source: "Source", db: str | None, request: "Request") -> int:
     record = queries.load(database, study.name)
     from ..dashboards.writers.render import render  # pandas must not delay the first run
 
-    lead = f"Trained {trained} run{'s' * (trained != 1)}." if trained else "Nothing to train."
+    lead = f"Trained {count(trained, 'run')}." if trained else "Nothing to train."
     click.echo(f"{lead} {summary(record)}", err=True)
     for text in problems(record):
         click.echo(text, err=True)
@@ -95,9 +96,8 @@ def status(name: str | None, db: str | None) -> None:
     from ..studies.storage.database import Database
 
     database = Database(db)
-    studies = [
-        queries.load(database, n) for n in ([name] if name else queries.study_names(database))
-    ]
+    names = [name] if name else queries.study_names(database)
+    studies = [queries.load(database, each) for each in names]
     if not studies:
         click.echo(f"There are no studies in {database}.")
     for study in studies:

@@ -11,17 +11,20 @@ import click
 
 from ..dashboards import KINDS, SUFFIXES
 from ..trainers.errors import InputError
-from .flags import db_option
+from .flags import FOLDER, db_option
 
 if TYPE_CHECKING:
     from ..studies.records.stored import StudyRecord
 
+_PORT = click.IntRange(0, 65535)
 published_option = click.option(
     "--published", is_flag=True, help="Set the papers' figures beside ours."
 )
 
 
-@click.command()
+@click.command(
+    help=f"Print a table of one or more studies.\n\nKIND is {', '.join(KINDS[:-1])} or {KINDS[-1]}."
+)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.argument("kind", metavar="KIND", type=click.Choice(KINDS, case_sensitive=False))
 @click.option(
@@ -44,16 +47,12 @@ def table(
     caption: str | None,
     db: str | None,
 ) -> None:
-    """Print a table of one or more studies.
-
-    KIND is results, hyperparameters, positions, bands or runs.
-    """
     from ..dashboards.writers.render import render
     from ..studies.storage.database import Database
     from ..studies.storage.queries import load
 
     format = format or _format_of(output)
-    gc.freeze()  # else loading a big study rescans all that the libraries hold, many times
+    gc.freeze()  # spares the garbage collector the libraries' objects while a big study loads
     database = Database(db)
     studies = [load(database, name) for name in dict.fromkeys(names)]
     text = render(studies, kind, format, published=published, caption=caption)
@@ -70,13 +69,7 @@ def table(
 
 @click.command()
 @click.argument("name")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    help="The folder to write to.",
-)
+@click.option("-o", "--output", type=FOLDER, required=True, help="The folder to write to.")
 @published_option
 @db_option
 def report(name: str, output: Path, published: bool, db: str | None) -> None:
@@ -94,13 +87,7 @@ def report(name: str, output: Path, published: bool, db: str | None) -> None:
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8080,
-    show_default=True,
-    help="0: any free one.",
-)
+@click.option("--port", type=_PORT, default=8080, show_default=True, help="0: any free one.")
 @db_option
 def dashboard(host: str, port: int, db: str | None) -> None:
     """Serve optuna-dashboard with our tables and figures, read-only.
@@ -113,7 +100,7 @@ def dashboard(host: str, port: int, db: str | None) -> None:
     # A database server may be empty at first, but a file that is not there is a mistyped path.
     database = Database(db, create=parse_location(db).drivername != "sqlite")
     with listen(database, host, port, os.environ.get(PASSWORD)) as server:
-        gc.freeze()  # else every big page rescans all that the libraries hold
+        gc.freeze()  # spares the garbage collector the libraries' objects on every big page
         click.echo(f"The dashboard is at {server.url} (Ctrl-C stops it)", err=True)
         server.serve_forever()
 

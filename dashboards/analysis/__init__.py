@@ -1,0 +1,1 @@
+"""From stored rows to labelled entries, their scores and their statistics."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from ...studies.records.run import data_settings
 from ...studies.records.space import canonical
@@ -10,7 +9,7 @@ from ...studies.records.stored import OUTSIDE_THE_ID, RowRecord, RunRecord, Stud
 from ...studies.records.versions import differing
 from ...trainers.declarations.known import METHODS, meets_narrow_fault
 from . import names
-from .entries import Entry, grouped
+from .entries import Entry, grouped, named
 
 # What an arm is there to change.
 _OF_THE_METHOD = {"method", "stages", "placement"}.union(*(m.defaults for m in METHODS.values()))
@@ -25,19 +24,17 @@ def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
 def differences(entries: Sequence[Entry]) -> list[str]:
     texts = {entry: names.listing(_changes(entry, ref)) for entry, ref in _pairs(entries)}
     alike = grouped((entry for entry in texts if texts[entry]), texts.__getitem__)
-    return [
-        f"Unlike the reference, {_who(who, entries)} had {text}." for text, who in alike.items()
-    ]
+    subjects = {text: names.listing(named(members, entries)) for text, members in alike.items()}
+    return [f"Unlike the reference, {who} had {text}." for text, who in subjects.items()]
 
 
 def suspects(entries: Sequence[Entry]) -> list[str]:
-    """Rows that no `run` has looked at since schema 0001."""
+    """Warns of rows from a schema 0001 database that no `run` has checked since."""
     unchecked = (e for e in entries if not e.row.trainer and e.row.test_images is None)
     if found := [entry for entry in unchecked if meets_narrow_fault(entry.settings)]:
-        return [
-            f"A fault in narrow convolutions may have spoilt {_who(found, entries)}: "
-            "run the study again before you use these numbers."
-        ]
+        who = names.listing(named(found, entries))
+        advice = "run the study again before you use these numbers"
+        return [f"A fault in narrow convolutions may have spoilt {who}: {advice}."]
     return []
 
 
@@ -47,7 +44,7 @@ def overrides(studies: Sequence[StudyRecord]) -> list[str]:
     for study in studies:
         given = [each.partition("=") for each in study.source["overrides"]]
         shown = [
-            key if key.strip().lower() == "data_dir" else f"{key}={value}"  # no place for a path
+            key if key.strip().lower() == "data_dir" else f"{key}={value}"  # keep paths private
             for key, _, value in given
             if key.strip().lower() != "name"
         ]
@@ -110,7 +107,7 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
         names.listing(sorted(run.provenance.get("device", "") for run in _scored(each.row)))
         for each in (entry, reference)
     )
-    kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # by instruction set
+    kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # all CPUs count as one
     return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
 
 
@@ -120,16 +117,9 @@ def _goes_unsaid(key: str, row: RowRecord) -> bool:
 
 
 def _value(entry: Entry, key: str) -> str:
-    value: Any = entry.settings.get(key, "unset")
+    value = entry.settings.get(key, "unset")
     return "searched" if key in entry.row.space else names.text(value, entry.row)
 
 
 def _scored(row: RowRecord) -> list[RunRecord]:
     return [run for run in row.confirm if run.state == "done"]
-
-
-def _who(members: list[Entry], entries: Sequence[Entry]) -> str:
-    """Arms, if all their rows are meant."""
-    arms, chosen = {entry.row.arm for entry in members}, set(members)
-    are_whole = all(entry in chosen for entry in entries if entry.row.arm in arms)
-    return names.listing(entry.row.arm if are_whole else entry.title for entry in members)

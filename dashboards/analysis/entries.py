@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    study: str
+    study: str  # empty unless the table has several
     row: RowRecord
     comparison: int  # shared by a reference and its arms
     column: Column
@@ -49,7 +49,11 @@ class Entry:
 
     @property
     def title(self) -> str:
-        return ", ".join(filter(None, [self.label, self.place]))
+        return _joined(self.label, self.place)
+
+    @property
+    def where(self) -> str:
+        return _joined(self.model, self.place)
 
     def without(self, keys: Iterable[str]) -> "Entry":
         """With a label that leaves out ablated values that are shown elsewhere."""
@@ -82,7 +86,7 @@ class Entry:
 
 def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     comparisons = [
-        (study.name, rows)
+        (study.name if len(studies) > 1 else "", rows)
         for study in studies
         for rows in grouped(study.rows, lambda row: canonical(row.across)).values()
     ]
@@ -90,7 +94,7 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     spots = Counter(
         spot[1:] for spot in {(e.comparison, e.column, e.heading, e.model) for e in found}
     )
-    # Different data may have one name, such as "image folders".
+    # Two folders of different images are both called "image folders", and must not share cells.
     folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
     collide = max(spots.values(), default=1) > 1 or len(folders) > len(columns)
@@ -99,12 +103,19 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     is_apart = _would_mix(found)
     if is_apart:
         found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
-    datasets, metrics = (len({column[part] for column in columns}) > 1 for part in (0, 1))
-    datasets &= not is_apart  # the heading has it
-    return [
-        replace(e, place=_joined(e.column.dataset * datasets, e.column.metric * metrics, e.heading))
-        for e in found
-    ]
+    names_dataset = len({column.dataset for column in columns}) > 1 and not is_apart
+    names_metric = len({column.metric for column in columns}) > 1
+
+    def place(entry: Entry) -> str:
+        dataset = entry.column.dataset if names_dataset else ""
+        return _joined(dataset, entry.column.metric if names_metric else "", entry.heading)
+
+    return [replace(entry, place=place(entry)) for entry in found]
+
+
+def union(groups: Iterable[Iterable[K]]) -> list[K]:
+    """In order of first appearance."""
+    return list({key: None for group in groups for key in group})
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -119,6 +130,13 @@ def merged(entries: Iterable[Entry], keys: Sequence[str]) -> dict[Entry, list[En
     """The rows that differ only in ablated `keys`, under an entry whose label leaves those out."""
     groups = grouped(entries, lambda entry: (entry.comparison, entry.without(keys).arm))
     return {alike[0].without(keys): alike for alike in groups.values()}
+
+
+def named(members: list[Entry], entries: Sequence[Entry]) -> list[str]:
+    """The arms of `members` if no row of those arms is left out, and otherwise their titles."""
+    arms, chosen = {entry.row.arm for entry in members}, set(members)
+    are_whole = all(entry in chosen for entry in entries if entry.row.arm in arms)
+    return [entry.row.arm if are_whole else entry.title for entry in members]
 
 
 def _would_mix(entries: list[Entry]) -> bool:

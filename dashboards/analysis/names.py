@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...studies.records.space import label
-from ...studies.records.stored import RowRecord
+from ...studies.records.stored import RowRecord, RunRecord
 
 DATASETS = {
     "cifar10": "CIFAR-10",
@@ -26,6 +26,7 @@ MODELS = {  # short, long
     "wavelenet": ("WaveLeNet", "WaveLeNet"),
 }
 _METRICS = {"accuracy": "accuracy (%)", "map": "mAP (%)"}
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def dataset(settings: Mapping[str, Any]) -> str:
@@ -79,4 +80,15 @@ def slug(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def versions(run: RunRecord) -> str:
+    return ", ".join(map(" ".join, run.provenance.get("versions", {}).items()))
+
+
+def printable(text: str) -> str:
+    """Control characters, which could move a terminal's cursor, are spelt out."""
+    if text.isprintable():
+        return text
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)

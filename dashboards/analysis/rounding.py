@@ -1,12 +1,14 @@
 """Numbers for a reader: short, but never rounded to zero or into one another."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
-from ...studies.records.space import label
+from ...studies.records.space import Point, label
+from . import names
+from .entries import Column, Entry, grouped
 from .statistics import ALPHA
 
 BLANK = "–"
@@ -26,23 +28,20 @@ class Scale:
     def number(self, value: float | None, *, sign: bool = False, digits: int = 2) -> str:
         if not known(value):
             return BLANK
-        plus = "+" * (sign and value != 0)
+        plus = "+" if sign and value != 0 else ""
         if self.decimals is None or abs(value) >= 1e9:
-            text = f"{value:{plus}.{digits - 1}e}" if value else "0"
-        elif value and not round(value, self.decimals):
-            text = f"{value:{plus}.1g}"
-        else:
-            text = f"{value + 0.0:{plus}.{self.decimals}f}"
-        return text
+            return f"{value:{plus}.{digits - 1}e}" if value else "0"
+        if value and not round(value, self.decimals):
+            return f"{value:{plus}.1g}"
+        return f"{value + 0.0:{plus}.{self.decimals}f}"  # adding zero turns -0.0 into 0.0
 
     def score(self, mean: float | None, std: float | None = None) -> str:
         text = self.number(mean, digits=self.digits)
         return f"{text} ± {self.number(std)}" if known(std) else text
 
     def interval(self, low: float | None, high: float | None) -> str:
-        if not known(low):
-            return BLANK
-        return f"[{self.number(low, sign=True)}, {self.number(high, sign=True)}]"
+        ends = ", ".join(self.number(end, sign=True) for end in (low, high))
+        return f"[{ends}]" if known(low) else BLANK
 
 
 def scale_of(means: Iterable[float | None], *, percent: bool) -> Scale:
@@ -59,6 +58,13 @@ def scale_of(means: Iterable[float | None], *, percent: bool) -> Scale:
     return Scale(max(3 - size + extra, 1 - math.floor(math.log10(min(sizes))), 0))
 
 
+def scales_of(means: Iterable[tuple[Entry, float | None]]) -> dict[Column, Scale]:
+    return {
+        column: scale_of((mean for _, mean in group), percent=not group[0][0].row.trainer)
+        for column, group in grouped(means, lambda pair: pair[0].column).items()
+    }
+
+
 def p_value(value: float | None) -> str:
     if not known(value):
         return BLANK
@@ -68,7 +74,21 @@ def p_value(value: float | None) -> str:
     return next(text for text in texts if (float(text) < ALPHA) == (value < ALPHA))
 
 
-def setting_labels(floats: set[float]) -> dict[float, str]:
+def point_writer(entries: Sequence[Entry]) -> Callable[[Entry, Point], list[str]]:
+    """Writes `key = value`, with enough digits to tell a value from all others that were tried."""
+    points = (run.point for entry in entries for run in entry.row.search)
+    floats = {pair for point in points for pair in point.items() if isinstance(pair[1], float)}
+    tried = grouped(floats, lambda pair: pair[0])
+    labels = {key: _labels({v for _, v in pairs}) for key, pairs in tried.items()}
+
+    def write(entry: Entry, key: str, value: Any) -> str:
+        cut = labels.get(key, {}).get(value) if isinstance(value, float) else None
+        return f"{names.symbol(key)} = {cut or names.text(value, entry.row)}"
+
+    return lambda entry, point: [write(entry, key, value) for key, value in point.items()]
+
+
+def _labels(floats: set[float]) -> dict[float, str]:
     """Sampled numbers cut to the fewest digits that keep all apart. Typed ones are not cut."""
 
     def cut(value: float, digits: int) -> str:

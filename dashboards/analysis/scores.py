@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -11,11 +11,32 @@ from ...studies.records.stored import UNFINISHED
 from ...studies.records.winner import Standing
 from .comparability import obstacles
 from .entries import Entry
-from .statistics import compare
+from .statistics import ALPHA, compare
 
 VARIED = {"positions": ("stages", "placement"), "bands": ("bands",)}
 
-Result = dict[Any, Any]  # a line of `statistics.compare`
+
+class Result(NamedTuple):
+    """A row's test scores against its reference's. What cannot be worked out is NaN."""
+
+    n: int
+    mean: float
+    std: float
+    diverged: int
+    failed: int
+    pairs: int  # seeds that both finished
+    delta: float
+    spread: float  # of the paired differences
+    ci_low: float
+    ci_high: float
+    p_value: float
+    tests: float  # how many share its Holm correction
+    unstable: bool  # a seed of either diverged
+    obstacle: str  # why a verdict would be unfair, if it would
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p_value < ALPHA
 
 
 @dataclass(frozen=True)
@@ -47,8 +68,8 @@ def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
         [(i, r.seed, r.state, r.score) for i, e in enumerate(entries) for r in e.row.confirm],
         columns=["row", "seed", "state", "score"],
     )
-    found = compare(rows, runs.astype({"row": int, "seed": int}))
-    return dict(zip(entries, found.to_dict("records"), strict=True))
+    found = compare(rows, runs.astype({"row": int, "seed": int}))[list(Result._fields)]
+    return dict(zip(entries, map(Result._make, found.itertuples(index=False)), strict=True))
 
 
 def winning(entry: Entry) -> Score:
@@ -87,10 +108,7 @@ def best_by(entry: Entry, keys: Sequence[str]) -> list[Score]:
         values = {key: settings[key] for key in keys if key in settings}
         if values and (name := repr(values)) not in best:
             best[name] = _validated(entry, standing, settings)
-    return sorted(
-        best.values(),
-        key=lambda score: [order(entry, key, score.settings.get(key)) for key in keys],
-    )
+    return sorted(best.values(), key=lambda s: [_order(entry, k, s.settings.get(k)) for k in keys])
 
 
 def varied(entry: Entry, keys: Sequence[str]) -> list[Score]:
@@ -98,11 +116,11 @@ def varied(entry: Entry, keys: Sequence[str]) -> list[Score]:
     row = entry.row
     if not any(key in row.space for key in keys):
         return [confirmed(entry)] if any(key in entry.settings for key in keys) else []
-    also_ablated = any(key in row.ablate for key in keys)
-    return best_by(entry, keys) + [confirmed(entry)] * also_ablated
+    ablated = [confirmed(entry)] if any(key in row.ablate for key in keys) else []
+    return best_by(entry, keys) + ablated
 
 
-def order(entry: Entry, key: str, value: Any) -> float:
+def _order(entry: Entry, key: str, value: Any) -> float:
     """Sorts numbers by size and other choices as the study file lists them."""
     if isinstance(value, int | float):
         return value

@@ -1,0 +1,1 @@
+"""Which figures a study has, and how each is drawn."""

@@ -20,28 +20,25 @@ from ...studies.storage import queries
 from ...studies.storage.database import Database
 from ..analysis import names, rounding, scores
 from ..analysis.entries import Entry
+from ..analysis.names import printable
 from ..analysis.scores import Result, Score
-from ..analysis.statistics import ALPHA
-from ..writers.formats import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _LOOKS: list[dict[str, Any]] = [
     {"color": c, "linestyle": s} for s, c in product(("-", "--", ":", "-."), _COLOURS)
 ]
-_MOST_LABELLED_CELLS = 7  # a side
+_MOST_LABELLED_CELLS = 7  # along one side of a heat map
 
 
 def differences(results: dict[Entry, Result], axes: Axes) -> None:
-    for y, result in enumerate(results.values()):
-        axes.plot([result["ci_low"], result["ci_high"]], [y, y], color=_COLOURS[0], linewidth=1.2)
-        _dot(axes, result["delta"], y, filled=result["p_value"] < ALPHA)
+    labels = []
+    for y, (entry, result) in enumerate(results.items()):
+        axes.plot([result.ci_low, result.ci_high], [y, y], color=_COLOURS[0], linewidth=1.2)
+        _dot(axes, result.delta, y, filled=result.is_significant)
+        blame = " (reference diverged)" if result.unstable and not result.diverged else ""
+        labels.append(_flagged(entry.title, result.diverged) + blame)
     axes.axvline(0, color="0.4", linewidth=0.7)
-    labels = [
-        _flagged(entry.title, each["diverged"])
-        + " (reference diverged)" * (each["unstable"] and not each["diverged"])
-        for entry, each in results.items()
-    ]
     _list(axes, labels)
     axes.set_xlabel(printable(f"Δ test {next(iter(results)).column.metric}"))
 
@@ -119,8 +116,9 @@ def heat_map(entry: Entry, keys: Sequence[str], axes: Axes) -> None:
             for key, ticks in ((x, xs), (y, ys))
         ]
         colour = to_rgb("0.85") if score.diverged else shades.to_rgba(np.array([score.mean]))[0]
-        outline: dict[str, Any] = {"edgecolor": "#d55e00", "linewidth": 1.8 * score.chosen}
-        outline |= {"zorder": 1 + score.chosen, "clip_on": False}
+        outline: dict[str, Any] = {"edgecolor": "#d55e00", "linewidth": 0, "clip_on": False}
+        if score.chosen:
+            outline |= {"linewidth": 1.8, "zorder": 2}
         if not (xs and ys):
             axes.scatter(at[0], at[1], s=36, color=colour, **outline)
             continue
@@ -150,7 +148,7 @@ def _ticks(entry: Entry, key: str, axes: Axes, axis: str) -> list[str]:
 
 
 def _log_axis(axes: Axes, name: str) -> None:
-    """The stock labels are mathematics, which is turned off."""
+    """With plain labels: matplotlib's own need its maths parser, which our style turns off."""
     axes.set(**{f"{name}scale": "log"})
     axis = getattr(axes, f"{name}axis")
     axis.set_major_formatter("{x:g}")
@@ -191,7 +189,7 @@ def _legend(axes: Axes, lines: list[tuple[str, Artist]]) -> None:
 
 
 def _flagged(label: str, diverged: int) -> str:
-    return printable(label) + f" ({diverged} diverged)" * bool(diverged)
+    return printable(f"{label} ({diverged} diverged)" if diverged else label)
 
 
 def _score_label(entry: Entry, split: str) -> str:

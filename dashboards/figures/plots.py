@@ -16,7 +16,7 @@ from ...studies.records.space import canonical, is_number, is_ordered
 from ...studies.records.stored import StudyRecord
 from ...studies.storage.database import Database
 from ..analysis import names, scores
-from ..analysis.entries import Entry, entries_of, grouped, merged
+from ..analysis.entries import Entry, entries_of, grouped, merged, union
 from ..analysis.rounding import known
 from . import drawing
 
@@ -46,7 +46,9 @@ def figures(db: Database, study: StudyRecord) -> list[Plot]:
     entries = entries_of([study])
     found = list(_differences(entries))
     for members in grouped(entries, lambda entry: entry.comparison).values():
-        found += [*_curves(db, members), *_responses(members), *_maps(members), *_values(members)]
+        placed = partial(_placed, members[0].where)
+        found += map(placed, [*_curves(db, members), *_responses(members)])
+        found += [*_maps(members), *map(placed, _values(members))]
     return [
         Plot(f"{name}-{number}" if number > 1 else name, plot.caption, plot.draw)
         for name, alike in grouped(found, lambda plot: names.slug(plot.name)).items()
@@ -70,7 +72,7 @@ def save(plot: Plot, formats: list[str], *, is_partial: bool) -> list[bytes]:
 
 def _differences(entries: list[Entry]) -> Iterator[Plot]:
     results = scores.results(entries)
-    compared = [entry for entry in entries if known(results[entry]["delta"])]
+    compared = [entry for entry in entries if known(results[entry].delta)]
     for metric, members in grouped(compared, lambda entry: entry.column.metric).items():
         for start in range(0, len(members), _MOST_LINES):
             shown = {entry: results[entry] for entry in members[start : start + _MOST_LINES]}
@@ -84,24 +86,18 @@ def _differences(entries: list[Entry]) -> Iterator[Plot]:
 
 def _curves(db: Database, members: list[Entry]) -> Iterator[Plot]:
     if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
-        yield _plot(
-            "curves",
-            finished[0],
-            "Test score by epoch: mean and sample standard deviation over the seeds that finished",
-            partial(drawing.curves, db, finished),
-        )
+        what = "mean and sample standard deviation over the seeds that finished"
+        yield Plot("curves", f"Test score by epoch: {what}", partial(drawing.curves, db, finished))
 
 
 def _responses(members: list[Entry]) -> Iterator[Plot]:
     """Score against p, and against every other number that is searched or ablated."""
-    for key in {key: None for entry in members for key in entry.row.space}:
+    for key in union(entry.row.space for entry in members):
         ordered = [e for e in members if key in e.row.space and is_ordered(e.row.space[key])]
         if lines := {e: best for e in ordered if (best := _scored(scores.best_by(e, [key])))}:
             caption = f"Validation score against {names.symbol(key)}, each at its best setting"
-            yield _plot(
-                f"score-by-{key}", members[0], caption, partial(drawing.response, key, lines)
-            )
-    for key in {key: None for entry in members for key in entry.row.ablate}:
+            yield Plot(f"score-by-{key}", caption, partial(drawing.response, key, lines))
+    for key in union(entry.row.ablate for entry in members):
         # A row's winner may have no use for the value, as Adam has none for a momentum.
         ablated = [e for e in members if is_number(e.row.ablate.get(key)) and key in e.settings]
         lines = {
@@ -111,9 +107,7 @@ def _responses(members: list[Entry]) -> Iterator[Plot]:
         }
         if lines:
             caption = f"Test score against {names.symbol(key)}, with sample standard deviations"
-            yield _plot(
-                f"ablated-{key}", members[0], caption, partial(drawing.response, key, lines)
-            )
+            yield Plot(f"ablated-{key}", caption, partial(drawing.response, key, lines))
 
 
 def _maps(members: list[Entry]) -> Iterator[Plot]:
@@ -147,17 +141,17 @@ def _values(members: list[Entry]) -> Iterator[Plot]:
         if differing:
             shown = list(dict.fromkeys(differing))
             caption = f"{split.capitalize()} score by {' and '.join(shown)}"
-            caption += ", with sample standard deviations" * any(s.std for _, s in points)
-            caption += "; a filled point was chosen" * (split == "validation")
-            yield _plot(
-                f"{name}-{split}", members[0], caption, partial(drawing.dots, shown, points)
-            )
+            if any(score.std for _, score in points):
+                caption += ", with sample standard deviations"
+            if split == "validation":
+                caption += "; a filled point was chosen"
+            yield Plot(f"{name}-{split}", caption, partial(drawing.dots, shown, points))
 
 
 def _scored(found: list[scores.Score]) -> list[scores.Score]:
     return [score for score in found if score.seeds]
 
 
-def _plot(name: str, entry: Entry, caption: str, draw: Callable[[Axes], None]) -> Plot:
-    where = ", ".join(filter(None, [entry.model, entry.place]))
-    return Plot(f"{name}-{where}", f"{where}: {caption}." if where else f"{caption}.", draw)
+def _placed(where: str, plot: Plot) -> Plot:
+    caption = f"{where}: {plot.caption}." if where else f"{plot.caption}."
+    return Plot(f"{plot.name}-{where}", caption, plot.draw)

@@ -1,0 +1,1 @@
+"""Sentences: the notes under a table, and the methods paragraph."""

@@ -1,4 +1,4 @@
-"""The sentences under a table."""
+"""The words of a table: its subject, its counts of seeds and the sentences under it."""
 
 import math
 from collections import Counter
@@ -10,10 +10,10 @@ from ...studies.records.space import Dimension, Range, is_ordered, label
 from ...studies.records.stored import UNFINISHED, StudyRecord
 from ...trainers.declarations.known import MODELS
 from ...trainers.errors import SettingError
-from ..analysis import names, rounding
+from ..analysis import names
 from ..analysis.entries import Column, Entry, grouped
-from ..analysis.rounding import Scale, known
-from ..analysis.scores import Result, tied
+from ..analysis.rounding import Scale, known, p_value
+from ..analysis.scores import Result, Score, tied
 from ..analysis.statistics import ALPHA, MOST_SEEDS, seeds_needed
 
 _EDGE = 0.05  # a sampler never lands on the very end of a continuous range
@@ -40,6 +40,30 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
     return f"PARTIAL: {'; '.join(reasons)}." if reasons else None
 
 
+def seed_counts(entry: Entry) -> list[str]:
+    """How many confirming runs finished, then what became of the others."""
+    states = [run.state for run in entry.row.confirm]
+    counts = {state: states.count(state) for state in ("diverged", "failed")}
+    counts["missing"] = entry.row.planned_seeds - states.count("done") - sum(counts.values())
+    return [str(states.count("done")), *(f"{n} {state}" for state, n in counts.items() if n)]
+
+
+def seeds_of(entry: Entry, score: Score) -> str:
+    if score.split == "test":
+        return ", ".join(seed_counts(entry))
+    finished = str(len(score.seeds))
+    return f"{finished}, {score.diverged} diverged" if score.diverged else finished
+
+
+def subject(entries: list[Entry]) -> str:
+    columns = [entry.column for entry in entries]
+    metrics = names.listing(
+        f"{c.metric} (lower is better)" if c.direction == "minimize" else c.metric for c in columns
+    )
+    datasets = names.listing(column.dataset for column in columns if column.dataset)
+    return f"{metrics} on {datasets}" if datasets else metrics
+
+
 def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[str]:
     return [
         f"{entry.title}: {_finding(entry, result, scales[entry.column])}."
@@ -49,13 +73,13 @@ def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[
 
 
 def _finding(entry: Entry, result: Result, scale: Scale) -> str:
-    pairs, delta, p = result["pairs"], result["delta"], result["p_value"]
+    pairs, delta, p = result.pairs, result.delta, result.p_value
     if not entry.row.planned_seeds:
         return "no claim, as no search run gave a score"
-    if result["obstacle"]:
-        return f"no claim, as {result['obstacle']}"
-    if result["unstable"]:
-        whose = "" if result["diverged"] else " of the reference"
+    if result.obstacle:
+        return f"no claim, as {result.obstacle}"
+    if result.unstable:
+        whose = "" if result.diverged else " of the reference"
         return f"no claim, as a seed{whose} diverged"
     if pairs < 2:
         return "no claim, as a test needs at least 2 seeds in common with the reference"
@@ -63,15 +87,15 @@ def _finding(entry: Entry, result: Result, scale: Scale) -> str:
         what = f"differs from the reference by {scale.number(delta, sign=True)}"
         what = what if delta else "equals the reference"
         return f"{what} on every seed, which leaves no spread to test against"
-    fewer = f" over the {pairs} seeds that both finished" * (pairs < entry.row.seeds)
-    if p < ALPHA:
+    fewer = f" over the {pairs} seeds that both finished" if pairs < entry.row.seeds else ""
+    if result.is_significant:
         word = "better" if (delta > 0) == (entry.row.direction == "maximize") else "worse"
-        odds = rounding.p_value(p)
+        odds = p_value(p)
         odds = odds.replace("<", "< ") if "<" in odds else f"= {odds}"
         return f"{word} than the reference by {scale.number(abs(delta))}{fewer} (p {odds})"
     if not delta:
         return f"no detectable difference{fewer}"
-    seeds = seeds_needed(delta, result["spread"], pairs, int(result["tests"]))
+    seeds = seeds_needed(delta, result.spread, pairs, int(result.tests))
     if seeds is None:
         return f"no detectable difference{fewer}; one this small needs over {MOST_SEEDS} seeds"
     return f"no detectable difference{fewer}; about {seeds} seeds would show one of this size"
@@ -81,12 +105,10 @@ def statistics(results: dict[Entry, Result]) -> list[str]:
     if all(entry.row.is_reference for entry in results):
         return []
     references = names.listing(entry.row.arm for entry in results if entry.row.is_reference)
-    starred = any(result["p_value"] < ALPHA for result in results.values())
+    star = f"; * marks p < {ALPHA}" if any(r.is_significant for r in results.values()) else ""
     return [
         f"Δ is the mean difference from the reference ({references}) over paired seeds, with its "
-        "unadjusted t interval. The p-values are Holm-corrected within each comparison"
-        + f"; * marks p < {ALPHA}" * starred
-        + "."
+        f"unadjusted t interval. The p-values are Holm-corrected within each comparison{star}."
     ]
 
 
@@ -96,7 +118,7 @@ def timing(entries: Sequence[Entry]) -> list[str]:
     said = f"TTM is a training step's time per image over the reference's, on {devices}."
     blank = "A blank TTM was too unsteady to measure; the next run of the study tries again."
     is_blank = any(run.state == "diverged" for entry in entries for run in entry.row.timing)
-    return [said] * bool(timed) + [blank] * is_blank
+    return ([said] if timed else []) + ([blank] if is_blank else [])
 
 
 def reductions(entries: Sequence[Entry]) -> list[str]:
@@ -110,8 +132,8 @@ def reductions(entries: Sequence[Entry]) -> list[str]:
             said.append(f"{short} is {long} at width {names.listing(map(str, widths))}.")
     unlabelled = (e for e in ours if "train_size" not in e.row.across | e.row.ablate)
     if sizes := sorted({e.settings.get("train_size", 0) for e in unlabelled} - {0}):
-        whole = any("train_size" not in entry.settings for entry in ours)
-        said.append(f"Training used {names.listing(map(str, sizes))} images{' or all' * whole}.")
+        or_all = " or all" if any("train_size" not in entry.settings for entry in ours) else ""
+        said.append(f"Training used {names.listing(map(str, sizes))} images{or_all}.")
     return said
 
 
@@ -130,17 +152,6 @@ def searches(entries: Sequence[Entry]) -> list[str]:
     if empty := [entry.title for entry in entries if not entry.row.planned_seeds]:
         said.append(f"Nothing was chosen, as no search run gave a score, for {'; '.join(empty)}.")
     return said
-
-
-def bands(entries: Sequence[Entry]) -> list[str]:
-    methods = {str(entry.settings.get("method")) for entry in entries if not entry.row.trainer}
-    legends = {
-        "swd1d": "L1 is the finest detail band, higher numbers are coarser, and A is the "
-        "approximation.",
-        "swd2d": "LH, HL and HH are the horizontal, vertical and diagonal details, and LL is the "
-        "approximation.",
-    }
-    return [text for method, text in legends.items() if method in methods]
 
 
 def edges(entries: Sequence[Entry]) -> list[str]:
@@ -173,9 +184,8 @@ def _edge(entry: Entry, key: str, dimension: Dimension) -> str | None:
 
 
 def _possible(entry: Entry, key: str, end: float, beyond: float) -> bool:
-    if (
-        entry.row.trainer or "." in key
-    ):  # the user's own setting: assume only that it keeps its sign
+    # Of a user's own setting we assume only that it keeps its sign.
+    if entry.row.trainer or "." in key:
         return end != 0
     from ...trainers.config.settings import check_value  # slow to load, and seldom needed
 

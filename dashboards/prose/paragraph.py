@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 
 from ...studies.records.space import Dimension, Range, canonical
 from ...studies.records.stored import UNFINISHED, RunRecord, StudyRecord
 from ..analysis import comparability, names, scores
-from ..analysis.entries import Entry, entries_of, grouped
+from ..analysis.entries import Entry, entries_of, grouped, named, union
 from ..analysis.statistics import ALPHA
 from . import notes
 
@@ -34,8 +35,8 @@ def methods(study: StudyRecord) -> str:
 
 
 def _training(entries: list[Entry]) -> list[str]:
-    first = entries[0].row
-    arms = names.listing(e.row.arm + " (the reference)" * e.row.is_reference for e in entries)
+    first, rows = entries[0].row, [entry.row for entry in entries]
+    arms = names.listing(f"{r.arm} (the reference)" if r.is_reference else r.arm for r in rows)
     unsaid = [] if first.trainer else _UNSAID.split()
     if first.trainer:
         said = [f"We compared {arms}, trained by {first.trainer}."]
@@ -44,19 +45,19 @@ def _training(entries: list[Entry]) -> list[str]:
         models = (names.MODELS.get(each["model"], [each["model"]])[-1] for each in used)
         data = map(names.dataset, used)
         said = [f"We compared {arms} with {names.listing(models)} on {names.listing(data)}."]
-        # That says it all, unless the arms of a comparison differ in them.
-        unsaid += ["model"] * all(entry.model for entry in entries)
-        unsaid += ["dataset"] * all(entry.column.dataset for entry in entries)
+        # That sentence covers these two, unless the arms of a comparison differ in them.
+        if all(entry.model for entry in entries):
+            unsaid.append("model")
+        if all(entry.column.dataset for entry in entries):
+            unsaid.append("dataset")
     common = _constant(entries)
     if shown := [text for key, text in common.items() if key not in unsaid]:
         said.append(f"Every run used {names.listing(shown)}.")
-    # What is left belongs to a comparison, to an arm, or to one row.
+    # What is left belongs to an arm, to a comparison, or to one row.
     told = {entry: {*common, *unsaid, *entry.row.across, *entry.row.ablate} for entry in entries}
-    by_place = grouped(entries, lambda entry: ", ".join(filter(None, [entry.model, entry.place])))
-    by_arm = grouped(entries, lambda entry: entry.row.arm)
-    for groups in (by_arm, by_place, grouped(entries, lambda entry: entry.title)):
+    for subject in ("row.arm", "where", "title"):
         subjects: dict[str, list[str]] = {}
-        for name, members in groups.items():
+        for name, members in grouped(entries, attrgetter(subject)).items():
             found = _constant(members)
             new = [key for key in found if any(key not in told[entry] for entry in members)]
             if new and name:
@@ -64,9 +65,9 @@ def _training(entries: list[Entry]) -> list[str]:
                 for entry in members:
                     told[entry].update(new)
         said += [f"Runs of {_several(who)} used {what}." for what, who in subjects.items()]
-    for key in {key: None for e in entries for key in e.row.across | e.row.ablate}:
-        rows = [(e.row.across | e.row.ablate, e.row) for e in entries]
-        values = names.listing(names.text(each[key], row) for each, row in rows if key in each)
+    varied = [(row.across | row.ablate, row) for row in rows]
+    for key in union(each for each, _ in varied):
+        values = names.listing(names.text(each[key], row) for each, row in varied if key in each)
         if key not in unsaid:
             said.append(f"We varied {names.symbol(key)} over {values}.")
     return said
@@ -94,11 +95,11 @@ def _searches(entries: list[Entry]) -> list[str]:
         share = names.listing(f"{100 * part:g}%" for part in parts)
         said = [f"Settings were chosen on a held-out {share} of the training set."]
     for how, members in grouped(searching, _search).items():
-        whole_arms = all(e in members for e in entries if e.row.arm in {m.row.arm for m in members})
-        who = [entry.row.arm if whole_arms else entry.title for entry in members]
+        who = named(members, entries)
         low, high = min(map(scores.spent, members)), max(map(scores.spent, members))
-        runs = f"{low} to " * (low < high) + names.count(high, "run")
-        said.append(f"For {_several(who)} we searched {how}, in {runs}{' each' * (len(who) > 1)}.")
+        runs = f"{low} to {high} runs" if low < high else names.count(high, "run")
+        each = " each" if len(who) > 1 else ""
+        said.append(f"For {_several(who)} we searched {how}, in {runs}{each}.")
     return said + notes.searches(searching)
 
 
@@ -106,9 +107,10 @@ def _search(entry: Entry) -> str:
     row = entry.row
     axes = (f"{names.symbol(key)} {_domain(entry, each)}" for key, each in row.space.items())
     sampler = _SAMPLERS.get(row.sampler, f"the sampler {row.sampler}")
-    sampler += f" with {row.pruner} pruning" * bool(row.pruner)
+    if row.pruner:
+        sampler += f" with {row.pruner} pruning"
     seeds = Counter(canonical(run.point) for run in row.search)
-    if row.sampler == "auto" and len(set(seeds.values())) > 1:  # a small budget has none
+    if row.sampler == "auto" and len(set(seeds.values())) > 1:  # only a run-off adds seeds
         sampler += ", followed by a run-off on further seeds"
     return f"{names.listing(axes)} by {sampler}"
 
@@ -123,7 +125,7 @@ def _confirmation(entries: list[Entry]) -> list[str]:
     data = "" if entries[0].row.trainer else " on the whole training set"
     if any("train_size" in entry.settings for entry in entries) and data:
         data = " on all of its train_size images"
-    fresh = " that no search used" * any(entry.row.search for entry in entries)
+    fresh = " that no search used" if any(entry.row.search for entry in entries) else ""
     metrics = names.listing(entry.column.metric for entry in entries)
     score = f"its last epoch's test {metrics}"
     if entries[0].row.trainer:
@@ -150,10 +152,10 @@ def _provenance(runs: list[RunRecord]) -> list[str]:
     devices = names.listing(str(each["device"]) for each in known if each.get("device"))
     versions = (each.get("versions", {}) for each in known)
     software = names.listing(f"{name} {number}" for v in versions for name, number in v.items())
-    where = f" on {devices}" * bool(devices) + f" with {software}" * bool(software)
+    where = (f" on {devices}" if devices else "") + (f" with {software}" if software else "")
     return [f"In all we made {names.count(len(known), 'run')}{where}."]
 
 
 def _several(subjects: list[str]) -> str:
-    """Titles have commas of their own."""
+    """Semicolons part the subjects if any has a comma of its own."""
     return "; ".join(subjects) if any("," in each for each in subjects) else names.listing(subjects)

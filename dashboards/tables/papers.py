@@ -1,22 +1,19 @@
 """The papers' own figures, matched to our rows, and how our settings differ from theirs."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...studies.records.stored import RowRecord
 from ...trainers.declarations.known import METHODS, MODELS, RECIPES, Settings
 from ..analysis import names
-from ..analysis.entries import Entry, grouped
+from ..analysis.entries import Entry, grouped, union
 from ..analysis.rounding import BLANK
 from .sheet import Cell, Header
 
-_PAPERS = {
-    "swd": "Cakaj, Mehnert and Yang (2024)",
-    "gain": "Cotter and Kingsbury (2018)",
-}
+_PAPERS = {"swd": "Cakaj, Mehnert and Yang (2024)", "gain": "Cotter and Kingsbury (2018)"}
 # Each doubt, and the settings that it touches.
 _DOUBTS = {
     "labels": ("p eta", "our copy of Table IX has no row labels, so Table VIII's order is assumed"),
@@ -29,34 +26,50 @@ _LEVEL_DOUBT = "the paper is ambiguous on whether its level 3 is the coarsest ba
 _DETAIL_BANDS = {("L1", "L2", "L3"), ("LH", "HL", "HH")}
 _CIFAR_SIZE = 50_000
 
-Figure = dict[str, str]
+_CsvLine = dict[str, str]
 
 
-def result(row: RowRecord, settings: Settings) -> Figure | None:
+class Quote(NamedTuple):
+    """What a paper says about one of our rows."""
+
+    values: dict[str, Any]  # for a tidy table
+    source: str | None  # None if no paper has such a row
+    doubts: list[str]
+    header: Header
+    text: str
+
+    @property
+    def cells(self) -> dict[Header, Cell]:
+        return {self.header: Cell(self.text or BLANK, mark="?" if self.doubts else "")}
+
+
+Quoter = Callable[[RowRecord, Settings], Quote]
+
+
+def result(row: RowRecord, settings: Settings) -> _CsvLine:
+    """Empty if no paper has such a row."""
     chosen = tuple(settings.get("bands") or ()) if not row.trainer else ()
     bands = "all" if chosen in _DETAIL_BANDS else "+".join(chosen)
     size = str(settings.get("train_size", _CIFAR_SIZE))
-    for figure in _matches("results", row, settings):
-        if figure["bands"] == bands and figure["train_size"] in ("", size):
-            return figure
-    return None
+    lines = _matches("paper_scores", row, settings)
+    return next((x for x in lines if x["bands"] == bands and x["train_size"] in ("", size)), {})
 
 
-def chosen(row: RowRecord, settings: Settings) -> tuple[dict[str, Any], list[str]]:
+def _chosen(row: RowRecord, settings: Settings) -> tuple[dict[str, Any], list[str]]:
     """The paper's p, eta and stages for a row like this, and the names of the doubts on them."""
     figure = result(row, settings)
-    if figure and figure["bands"] == "L3":  # tuned apart, and only the stages are given
+    if figure.get("bands") == "L3":  # tuned apart, and only the stages are given
         return {"stages": [int(stage) for stage in figure["stages"].split("+")]}, []
-    for line in _matches("settings", row, settings):
+    for line in _matches("paper_settings", row, settings):
         values: dict[str, Any] = {key: float(line[key]) for key in ("p", "eta") if line[key]}
         values |= {"stages": [int(line["stages"])]} if line["stages"] else {}
         return values, line["doubts"].split()
     return {}, []
 
 
-def differences(row: RowRecord, settings: Settings) -> list[str]:
+def _differences(row: RowRecord, settings: Settings) -> list[str]:
     """Where the paper is silent, our recipe for its experiment stands for it."""
-    if not _matches("results", row, settings):
+    if not _matches("paper_scores", row, settings):
         return []
     dataset, model, method = _key(settings)
     recipe = RECIPES[MODELS[model].recipe or dataset]
@@ -72,7 +85,7 @@ def differences(row: RowRecord, settings: Settings) -> list[str]:
         theirs |= {key: METHODS[method].defaults[key] for key in ("wavelet", "levels")}
         after = method == "swd1d" and dataset.startswith("cifar")
         theirs["placement"] = "after_conv" if after else "before_conv"
-    theirs |= chosen(row, settings)[0]
+    theirs |= _chosen(row, settings)[0]
     return [
         f"{names.symbol(key)} {names.text(settings[key], row)} ({names.text(value, row)})"
         for key, value in theirs.items()
@@ -80,53 +93,52 @@ def differences(row: RowRecord, settings: Settings) -> list[str]:
     ]
 
 
-def columns(kind: str, row: RowRecord, settings: Settings) -> dict[str, Any]:
+def score(row: RowRecord, settings: Settings) -> Quote:
+    """The test score that a paper reports for a row like this."""
+    line = result(row, settings)
+    values = {key: float(line.get(key) or "nan") for key in ("mean", "std", "ttm")}
+    source = f"{_PAPERS[line['paper']]}, Table {line['table']}" if line else None
+    doubts = [_LEVEL_DOUBT] if line.get("bands") == "L3" else []
+    text = " ± ".join(filter(None, [line.get("mean"), line.get("std")]))
+    return Quote(values, source, doubts, Header("Published (test)"), text)
+
+
+def choice(*keys: str) -> Quoter:
+    """Quotes the values of `keys` that a paper chose."""
+
+    def quote(row: RowRecord, settings: Settings) -> Quote:
+        theirs, doubted = _chosen(row, settings)
+        shown = {key: theirs[key] for key in keys if key in theirs}
+        values = dict.fromkeys(keys) | {k: names.plain(value, row) for k, value in shown.items()}
+        source = _PAPERS["swd"] if theirs else None
+        doubts = [_DOUBTS[name][1] for name in doubted if set(_DOUBTS[name][0].split()) & set(keys)]
+        text = ", ".join(names.assignments(shown, row))
+        return Quote(values, source, doubts, Header("Published", left=True), text)
+
+    return quote
+
+
+def columns(quote: Quoter, row: RowRecord, settings: Settings) -> dict[str, Any]:
     """The `published_…` columns of a tidy table."""
-    found: dict[str, Any]
-    if kind in ("results", "bands"):
-        figure = result(row, settings) or {}
-        found = {key: float(figure.get(key) or "nan") for key in ("mean", "std", "ttm")}
-        found["source"] = _source(figure) if figure else None
-    else:
-        values = chosen(row, settings)[0]
-        found = {k: names.plain(values[k], row) if k in values else None for k in _keys(kind)}
-        found["source"] = _PAPERS["swd"] if values else None
-    found["doubt"] = "; ".join(_doubts(kind, row, settings)) or None
-    found["differs"] = ", ".join(differences(row, settings) if found["source"] else []) or None
-    return {f"published_{key}": value for key, value in found.items()}
+    found = quote(row, settings)
+    differs = ", ".join(_differences(row, settings)) if found.source else ""
+    about = {"source": found.source, "doubt": "; ".join(found.doubts) or None}
+    values = found.values | about | {"differs": differs or None}
+    return {f"published_{key}": value for key, value in values.items()}
 
 
-def result_cells(row: RowRecord, settings: Settings, *, ttm: bool = True) -> dict[Header, Cell]:
-    figure = result(row, settings) or {}
-    text = " ± ".join(filter(None, [figure.get("mean"), figure.get("std")]))
-    mark = "?" * bool(_doubts("results", row, settings))
-    cells = {Header("Published (test)"): Cell(text or BLANK, mark=mark)}
-    if ttm and figure.get("ttm"):
-        cells[Header("Publ. TTM")] = Cell(f"{figure['ttm']}×")
-    return cells
-
-
-def setting_cells(row: RowRecord, settings: Settings, kind: str) -> dict[Header, Cell]:
-    values = {key: v for key, v in chosen(row, settings)[0].items() if key in _keys(kind)}
-    text = ", ".join(names.assignments(values, row)) or BLANK
-    mark = "?" * bool(_doubts(kind, row, settings))
-    return {Header("Published", left=True): Cell(text, mark=mark)}
-
-
-def notes(entries: Sequence[Entry], kind: str) -> list[str]:
-    found = {entry: columns(kind, entry.row, entry.settings) for entry in entries}
-    matched = {entry: each for entry, each in found.items() if each["published_source"]}
+def notes(entries: Sequence[Entry], quote: Quoter) -> list[str]:
+    matched = {e: found for e in entries if (found := quote(e.row, e.settings)).source}
     said = []
     if matched:
-        cited = [each["published_source"].partition(", Table") for each in matched.values()]
+        cited = [str(each.source).partition(", Table") for each in matched.values()]
         sources = "; ".join(
             ", ".join(dict.fromkeys([paper, *(f"Table{table}" for *_, table in parts if table)]))
             for paper, parts in grouped(cited, lambda parts: parts[0]).items()
         )
         said.append(f"Published figures are not ours; they are from {sources}.")
-    doubts = [doubt for entry in matched for doubt in _doubts(kind, entry.row, entry.settings)]
-    if doubts:
-        said.append(f"? marks a doubtful figure: {'; '.join(dict.fromkeys(doubts))}.")
+    if doubts := union(each.doubts for each in matched.values()):
+        said.append(f"? marks a doubtful figure: {'; '.join(doubts)}.")
     said += _difference_notes(list(matched))
     vague = [e.settings.get("dataset") for e in entries if not e.row.trainer]
     if vague := [name for name in vague if name in ("parquet", "folder")]:
@@ -140,7 +152,7 @@ def notes(entries: Sequence[Entry], kind: str) -> list[str]:
 
 
 def _difference_notes(entries: list[Entry]) -> list[str]:
-    each = {entry: differences(entry.row, entry.settings) for entry in entries}
+    each = {entry: _differences(entry.row, entry.settings) for entry in entries}
     lists = list(each.values())
     common = [item for item in lists[0] if all(item in other for other in lists)] if lists else []
     said = [f"Every row: {', '.join(common)}."] if common else []
@@ -150,33 +162,17 @@ def _difference_notes(entries: list[Entry]) -> list[str]:
     return [lead, *said] if said else []
 
 
-def _doubts(kind: str, row: RowRecord, settings: Settings) -> list[str]:
-    if kind in ("results", "bands"):
-        figure = result(row, settings)
-        return [_LEVEL_DOUBT] if figure and figure["bands"] == "L3" else []
-    doubts = [_DOUBTS[name] for name in chosen(row, settings)[1]]
-    return [why for keys, why in doubts if set(keys.split()) & set(_keys(kind))]
-
-
-def _keys(kind: str) -> tuple[str, ...]:
-    return ("stages",) if kind == "positions" else ("p", "eta", "stages")
-
-
-def _source(figure: Figure) -> str:
-    return f"{_PAPERS[figure['paper']]}, Table {figure['table']}"
-
-
 def _key(settings: Settings) -> tuple[str, ...]:
     return tuple(str(settings.get(key)) for key in ("dataset", "model", "method"))
 
 
-def _matches(name: str, row: RowRecord, settings: Settings) -> list[Figure]:
+def _matches(name: str, row: RowRecord, settings: Settings) -> list[_CsvLine]:
     """A user's trainer may mean anything by `resnet18`, and may score on another scale."""
     is_export = settings.get("dataset") == "voc" and "years" not in settings
     return [] if row.trainer or is_export else _read(name).get(_key(settings), [])
 
 
 @cache
-def _read(name: str) -> dict[tuple[str, ...], list[Figure]]:
-    text = (files("bandsweep.dashboards") / "published" / f"{name}.csv").read_text(encoding="utf-8")
+def _read(name: str) -> dict[tuple[str, ...], list[_CsvLine]]:
+    text = (files(__package__) / "paper_data" / f"{name}.csv").read_text(encoding="utf-8")
     return grouped(csv.DictReader(text.splitlines()), _key)

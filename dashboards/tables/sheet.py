@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from ..analysis.entries import Column, Entry, grouped
+from ..analysis.entries import Column, Entry, grouped, union
 
 
 class Cell(NamedTuple):
@@ -28,6 +29,12 @@ class Grid(NamedTuple):
     headers: list[Header]
     groups: list[Group]
 
+    @property
+    def spans(self) -> list[tuple[str, int, int]]:
+        """The upper header line: each title, with its first and last column."""
+        runs = groupby(range(len(self.headers)), lambda index: self.headers[index].over)
+        return [(over, (columns := list(run))[0], columns[-1]) for over, run in runs]
+
 
 @dataclass
 class Sheet:
@@ -46,8 +53,8 @@ class Sheet:
         return [f"{bold} {self.bold_means}.", *self.notes] if used else self.notes
 
 
-# The lines of one row, by column.
-Cells = Callable[[Entry], list[dict[Header, Cell]]]
+Lines = list[dict[Header, Cell]]  # of one row
+Cells = Callable[[Entry], Lines]
 
 
 def pivot(entries: Sequence[Entry], cells: Cells, abreast: int = 2) -> list[Grid]:
@@ -61,14 +68,23 @@ def pivot(entries: Sequence[Entry], cells: Cells, abreast: int = 2) -> list[Grid
     ]
 
 
-def _grid(
-    lines: dict[Entry, list[dict[Header, Cell]]], columns: list[Column], spanned: bool
-) -> Grid:
+def panels(entries: list[Entry], first: Cells, second: Cells) -> list[Grid]:
+    """One grid for one data set. With more it would be too wide, so `second` goes below."""
+    if len({entry.column for entry in entries}) > 1:
+        return pivot(entries, first) + pivot(entries, second)
+
+    def both(entry: Entry) -> Lines:
+        return [(a or {}) | (b or {}) for a, b in zip_longest(first(entry), second(entry))]
+
+    return pivot(entries, both)
+
+
+def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool) -> Grid:
     entries = [entry for entry in lines if entry.column in columns]
     slots = [
         (column, header)
         for column in columns
-        for header in {h: 0 for e in entries if e.column == column for c in lines[e] for h in c}
+        for header in union(line for e in entries if e.column == column for line in lines[e])
     ]
     headers = [_under(column, header) if spanned else header for column, header in slots]
     groups = []

@@ -1,0 +1,1 @@
+"""A study's progress, for a terminal."""

@@ -5,8 +5,9 @@ import time
 from pathlib import Path
 
 from ...studies.records.progress import Progress, duration, progress
-from ...studies.records.space import label
+from ...studies.records.space import Point, label
 from ...studies.records.stored import UNFINISHED, StudyRecord
+from ..writers.text import in_columns
 
 _MAX_ERRORS = 10
 _MAX_TRAINING = 16
@@ -18,17 +19,17 @@ def training_lines(study: StudyRecord) -> list[str]:
     lines = []
     for row, run in list(running.values())[:_MAX_TRAINING]:
         total = run.settings.get("epochs")
-        is_counted = type(total) is int and run.epochs_done < total
+        of_total = f"/{total}" if type(total) is int and run.epochs_done < total else ""
         waited = max(time.time() - (run.epoch_started_at or time.time()), 0)
-        parts = [f"epoch {run.epochs_done + 1}{f'/{total}' * is_counted} for {duration(waited)}"]
+        parts = [f"epoch {run.epochs_done + 1}{of_total} for {duration(waited)}"]
         if run.latest is not None:
             split = "validation" if run.phase == "search" else "test"
             parts.append(f"{split} {row.metric} {run.latest:.4g}")
-        parts += [f"seed {run.seed}"] * (run.phase == "confirm")
-        parts += [f"{key}={label(value)}" for key, value in run.point.items()]
-        lines.append(f"  {run.id[:9]} {row.title}: {', '.join(parts)}")
+        if run.phase == "confirm":
+            parts.append(f"seed {run.seed}")
+        lines.append(f"  {run.id[:9]} {row.title}: {', '.join(parts + _pairs(run.point))}")
     more = len(running) - len(lines)
-    return lines + [f"  and {more} more"] * bool(more)
+    return [*lines, f"  and {more} more"] if more else lines
 
 
 def summary(study: StudyRecord) -> str:
@@ -38,7 +39,6 @@ def summary(study: StudyRecord) -> str:
 
 
 def row_lines(study: StudyRecord) -> list[str]:
-    width = max((len(row.title) for row in study.rows), default=0)
     lines = []
     for row in study.rows:
         searched, confirmed = (
@@ -46,12 +46,10 @@ def row_lines(study: StudyRecord) -> list[str]:
         )
         planned = len(row.search) if row.settled else row.search_runs
         search = f"search {searched}/{planned}" if row.space else "no search"
-        winner = ", ".join(f"{key}={label(value)}" for key, value in (row.winner or {}).items())
-        line = (
-            f"  {row.title:{width}}  {search:14}  confirm {confirmed}/{row.planned_seeds}  {winner}"
-        )
-        lines.append(line.rstrip())
-    return lines
+        confirm = f"confirm {confirmed}/{row.planned_seeds}"
+        winner = ", ".join(_pairs(row.winner or {}))
+        lines.append([f"  {row.title}", f"{search:14}", confirm, winner])
+    return in_columns(lines, left=True)
 
 
 def problems(study: StudyRecord) -> list[str]:
@@ -62,8 +60,7 @@ def problems(study: StudyRecord) -> list[str]:
     titles = {run.id: row.title for row in study.rows for run in row.runs + row.timing}
     for runs in groups[:_MAX_ERRORS]:
         run = runs[0]
-        values = [f"{key}={label(value)}" for key, value in run.point.items()]
-        which = ", ".join([titles[run.id], run.phase, *values, f"seed {run.seed}"])
+        which = ", ".join([titles[run.id], run.phase, *_pairs(run.point), f"seed {run.seed}"])
         head = "1 run failed" if len(runs) == 1 else f"{len(runs)} runs failed like this one"
         found.append(f"{head} ({run.id}: {which}):\n{textwrap.indent(run.error or '', '    ')}")
     if groups:
@@ -87,3 +84,7 @@ def counts(now: Progress) -> str:
     if now.seconds_left:
         parts.append(f"about {duration(now.seconds_left)} left")
     return ", ".join(parts)
+
+
+def _pairs(point: Point) -> list[str]:
+    return [f"{key}={label(value)}" for key, value in point.items()]

@@ -9,7 +9,7 @@ from .. import SUFFIXES
 from ..figures import plots
 from ..prose import notes
 from ..prose.paragraph import methods
-from ..tables import frames
+from ..tables import kinds
 from ..writers.latex import escape
 from ..writers.render import render
 from . import pages
@@ -25,14 +25,14 @@ MEDIA = {
 
 
 def write_report(db: Database, study: StudyRecord, folder: Path, *, published: bool) -> Path:
-    frames.select([study], "results")  # refuses a study that has not started
+    kinds.select([study], "results", published)  # refuses a study that has not started
     folder.mkdir(parents=True, exist_ok=True)
     paragraph = methods(study)
     texts = {"methods.txt": f"{paragraph}\n", "methods.tex": f"{escape(paragraph)}\n"}
-    for kind in pages.kinds_of(study):
-        for format in ["csv"] if kind == "runs" else SUFFIXES:
-            text = render([study], kind, format, published=published and kind != "runs")
-            texts[kind + SUFFIXES[format]] = text
+    for name, kind in kinds.kinds_of(study).items():
+        for format in ["csv"] if kind.is_long else SUFFIXES:
+            text = render([study], name, format, published=published and bool(kind.quote))
+            texts[name + SUFFIXES[format]] = text
     files = {name: text.encode() for name, text in texts.items()}
     found = plots.figures(db, study)
     is_partial = bool(notes.partial([study]))

@@ -1,12 +1,12 @@
 """Serving the dashboard. optuna-dashboard has no login and no read-only mode, so both are here."""
 
 import hmac
-import ipaddress
 import json
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
 from http import HTTPStatus
+from ipaddress import ip_address
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 from urllib.parse import urlsplit
@@ -57,7 +57,7 @@ def listen(db: Database, host: str, port: int, password: str | None) -> Server:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        if not password and not _is_loopback(str(address[0])):
+        if not password and not ip_address(address[0]).is_loopback:
             raise InputError(
                 f"{host} can be reached from other machines, so the dashboard needs a password: "
                 f"set {PASSWORD}"
@@ -107,10 +107,6 @@ def _verdict(environ: WSGIEnvironment, password: str | None) -> tuple[HTTPStatus
 def _is_local_name(header: str) -> bool:
     try:
         name = urlsplit(f"//{header}").hostname or ""
-        return name == "localhost" or _is_loopback(name)
+        return name == "localhost" or ip_address(name).is_loopback
     except ValueError:
         return False
-
-
-def _is_loopback(address: str) -> bool:
-    return ipaddress.ip_address(address).is_loopback

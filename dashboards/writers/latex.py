@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from html.entities import name2codepoint
 
+from ..analysis.names import printable
 from ..tables.sheet import Cell, Grid, Group, Sheet
-from .formats import printable, spans_of
 
 # A float cannot break across pages, so a long table becomes several.
 _LINES_PER_FLOAT = 48
@@ -19,12 +20,7 @@ _GREEK = (
 )
 _MATHS = {"±": r"\pm", "×": r"\times", "−": "-", "≤": r"\leq", "≥": r"\geq", "→": r"\to"}
 _MATHS |= {"<": "<", ">": ">", "|": "|", "·": r"\cdot", "µ": r"\mu", "°": r"^\circ", "²": "^2"}
-_MATHS |= {
-    unicodedata.lookup(
-        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.upper().replace('MB', 'M')}"
-    ): f"\\{name}"
-    for name in _GREEK.split()
-}
+_MATHS |= {chr(name2codepoint[name]): f"\\{name}" for name in _GREEK.split()}
 _SYMBOLS = {char: f"\\{char}" for char in "&%$#_{}"}
 _SYMBOLS |= {char: f"${name}$" for char, name in _MATHS.items()}
 _SYMBOLS |= {char: f"{{{char}}}" for char in "[]*"}  # else read as arguments of a line break
@@ -34,22 +30,10 @@ _SYMBOLS |= {"\u2018": "{`}", "\u2019": "'", "“": "``", "”": "''", "…": r"
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l"}
 _LETTERS |= {"Ł": "L", "\u0131": "i"}
 _SYMBOLS |= {char: f"\\{name}{{}}" for char, name in _LETTERS.items()}
-_ACCENTS = {
-    "\u0300": "`",
-    "\u0301": "'",
-    "\u0302": "^",
-    "\u0303": "~",
-    "\u0304": "=",
-    "\u0306": "u",
-}
-_ACCENTS |= {
-    "\u0307": ".",
-    "\u0308": '"',
-    "\u030a": "r",
-    "\u030b": "H",
-    "\u030c": "v",
-    "\u0327": "c",
-}
+# Unicode's combining accents, and LaTeX's commands for them.
+_ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "="}
+_ACCENTS |= {"\u0306": "u", "\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H"}
+_ACCENTS |= {"\u030c": "v", "\u0327": "c"}
 _MINUS = re.compile(r"(?:^|(?<=[ (\[]))-(?=\d)")
 _LIGATURE = re.compile(r"(?<=[-',])(?=[-',])")
 
@@ -71,7 +55,7 @@ def _character(char: str) -> str:
     return letter
 
 
-def latex(sheet: Sheet) -> str:
+def write(sheet: Sheet) -> str:
     pieces = [piece for grid in sheet.grids for piece in _tabulars(grid)]
     for paragraph in (sheet.legend("Bold"), sheet.findings):
         pieces += _notes(paragraph)
@@ -89,7 +73,8 @@ def latex(sheet: Sheet) -> str:
         caption = f"\\caption{{{warning}{escape(sheet.caption)}}}\\label{{tab:{sheet.name}}}"
         if number:
             caption = rf"{{\footnotesize \tablename~\thetable, continued. {warning}\par}}"
-        out += [r"\clearpage"] * (number > 0 and number % _FLOATS_PER_FLUSH == 0)
+            if number % _FLOATS_PER_FLUSH == 0:
+                out.append(r"\clearpage")
         out += [r"\begin{table}[tp]", r"\centering", caption, r"\smallskip\footnotesize"]
         out += [r"\setlength{\tabcolsep}{4pt}", "\n\\par\\medskip\n".join(sources), r"\end{table}"]
     return "\n".join(out) + "\n"
@@ -122,17 +107,17 @@ def _tabulars(grid: Grid) -> Iterator[tuple[float, str]]:
 def _group(group: Group, columns: int) -> list[str]:
     heading = rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\emph{{{escape(group.heading)}}}}} \\"
     lines = [" & ".join(map(_cell, line)) + r" \\" for line in group.lines]
-    return [r"\midrule", *[heading] * bool(group.heading), *lines]
+    return [r"\midrule", heading, *lines] if group.heading else [r"\midrule", *lines]
 
 
 def _cell(cell: Cell) -> str:
     text = rf"\textbf{{\boldmath {escape(cell.text)}}}" if cell.bold else escape(cell.text)
-    return text + rf"\rlap{{$^{{{cell.mark}}}$}}" * bool(cell.mark)
+    return rf"{text}\rlap{{$^{{{cell.mark}}}$}}" if cell.mark else text
 
 
 def _tabular(grid: Grid, body: list[str]) -> tuple[float, str]:
     head = []
-    spans = spans_of(grid)
+    spans = grid.spans
     if any(over for over, *_ in spans):
         titles = (rf"\multicolumn{{{b - a + 1}}}{{c}}{{{escape(over)}}}" for over, a, b in spans)
         head.append(" & ".join(titles) + r" \\")

@@ -8,7 +8,7 @@ from simulate import simulate
 
 from bandsweep.dashboards import SUFFIXES
 from bandsweep.dashboards.figures import plots
-from bandsweep.dashboards.tables.frames import table
+from bandsweep.dashboards.tables.kinds import kinds_of, table
 from bandsweep.dashboards.web import pages
 from bandsweep.dashboards.writers.render import render
 from bandsweep.studies.storage.database import Database
@@ -52,7 +52,7 @@ def test_every_output_renders(tmp_path, number):
     db = Database(tmp_path / "runs.db", create=True)
     stop = draw.choice([None, None, 0, 9])
     record = simulate("\n".join(lines + arms), db, objective, stop_after=stop, mirror=False)
-    for kind in pages.kinds_of(record):
+    for kind in kinds_of(record):
         for format in SUFFIXES:
             printed = render([record], kind, format, published=kind != "runs" and number % 3 == 0)
             assert not {"nan", "None", "nan,"} & set(printed.split())

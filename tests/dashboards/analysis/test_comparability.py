@@ -7,8 +7,8 @@ from simulate import simulate
 
 from bandsweep.dashboards.prose import notes
 from bandsweep.dashboards.prose.paragraph import methods
-from bandsweep.dashboards.tables import frames
-from bandsweep.dashboards.writers.render import render, sheet
+from bandsweep.dashboards.tables import kinds
+from bandsweep.dashboards.writers.render import render
 
 LOW, HIGH = [1.0, 1.1, 0.9], [9.0, 9.2, 8.9]
 
@@ -34,7 +34,7 @@ def test_only_a_library_that_computes_takes_the_verdict_away(versions, is_fair):
     old = {"torch": "2.14", "ray": "1", "bandsweep": "1"}
     rows = [with_origin(invented.row("a", LOW), versions=old)]
     study = invented.study(*rows, with_origin(invented.row("b", HIGH), versions=versions))
-    assert (frames.table([study], "results")["p_value"][1] < 0.05) == is_fair
+    assert (kinds.table([study], "results")["p_value"][1] < 0.05) == is_fair
     assert ("under torch 2.11 and the reference under torch 2.14" in text(study)) != is_fair
     assert ("▸" in text(study)) == is_fair
 
@@ -74,7 +74,7 @@ def test_a_table_names_other_devices_and_test_images_that_were_trained_on():
 
 
 def lines(*studies):
-    grid = sheet(studies, "results").grids[0]
+    grid = kinds.sheet(studies, "results").grids[0]
     return [[bool(cell.text) for cell in line] for group in grid.groups for line in group.lines]
 
 
@@ -105,14 +105,14 @@ def test_a_tie_is_stated(tmp_path):
     for said in (text(study), text(study, kind="hyperparameters"), methods(study)):
         assert "tied on validation, of which the first serves: 12 for b." in said
         assert "edge of the search" not in said
-    assert frames.table([study], "hyperparameters")["tied"].tolist() == [11]
+    assert kinds.table([study], "hyperparameters")["tied"].tolist() == [11]
 
 
 def test_nothing_is_chosen_if_every_search_run_diverged(tmp_path):
     study = simulate(OWN, tmp_path / "r.db", lambda s, *_: [math.nan if s else 1.0])
     assert (study.state, study.rows[1].winner, study.rows[1].confirm) == ("done", None, [])
     assert notes.partial([study]) is None
-    assert frames.table([study], "hyperparameters")["x"].isna().all()
+    assert kinds.table([study], "hyperparameters")["x"].isna().all()
     for said in (text(study), text(study, kind="hyperparameters"), methods(study)):
         assert "Nothing was chosen, as no search run gave a score, for b." in said
 

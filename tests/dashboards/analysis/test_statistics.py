@@ -5,8 +5,8 @@ from invented import row, study
 from scipy import stats
 
 from bandsweep.dashboards.analysis.statistics import compare, holm, seeds_needed
-from bandsweep.dashboards.tables.frames import table
-from bandsweep.dashboards.writers.render import render, sheet
+from bandsweep.dashboards.tables.kinds import sheet, table
+from bandsweep.dashboards.writers.render import render
 
 
 def results(*rows):

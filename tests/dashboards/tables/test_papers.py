@@ -1,7 +1,7 @@
 import pytest
 from invented import paper, row, study
 
-from bandsweep.dashboards.tables.frames import table
+from bandsweep.dashboards.tables.kinds import table
 from bandsweep.dashboards.writers.render import render
 
 

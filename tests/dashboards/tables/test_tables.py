@@ -11,7 +11,7 @@ from scipy import stats
 
 from bandsweep.dashboards import KINDS
 from bandsweep.dashboards.analysis import rounding
-from bandsweep.dashboards.tables.frames import table
+from bandsweep.dashboards.tables.kinds import table
 from bandsweep.dashboards.web import pages
 from bandsweep.dashboards.writers.render import render
 from bandsweep.studies.records.space import Range

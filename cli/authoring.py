@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from ..trainers.errors import InputError
 from .flags import db_option, parallel_option, set_option
+from .showing import writing
 
 
 @click.command()
@@ -18,6 +18,7 @@ def plan(
     study: str, overrides: tuple[str, ...], db: str | None, parallel: int | None, no_timing: bool
 ) -> None:
     """Check STUDY and its data; show its rows, runs and time. Changes nothing."""
+    from ..dashboards.analysis.names import count
     from ..search.estimate import Estimate
     from ..studies.records.progress import duration
     from ..studies.spec import source
@@ -28,8 +29,8 @@ def plan(
     click.echo(rows_text(estimate))
     stored, missing = estimate.stored, estimate.missing
     click.echo(f"\nRuns: {stored + missing} needed, {stored} stored, {missing} to train")
-    for reason, count in estimate.reasons.most_common(10) if missing else ():
-        click.echo(f"  {count} stored run{'s' * (count != 1)} cannot be reused: {reason}")
+    for reason, runs in estimate.reasons.most_common(10) if missing else ():
+        click.echo(f"  {count(runs, 'stored run')} cannot be reused: {reason}")
     if missing and not no_timing:
         click.echo("Checking the data and timing a few steps…", err=True)
         seconds, slots = estimate.seconds(parallel)
@@ -47,20 +48,15 @@ def new(file: Path, origin: str | None) -> None:
     from ..studies.spec import source
 
     text = source.renamed(origin, file.stem)
-    try:
-        with file.open("x", encoding="utf-8") as opened:
-            opened.write(text)
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    with writing(file), file.open("x", encoding="utf-8") as opened:
+        opened.write(text)
     click.echo(f"Wrote {file}. Edit it, then check it with `bandsweep plan`.", err=True)
 
 
 @click.command()
 def catalog() -> None:
     """List the built-in studies."""
+    from ..dashboards.writers.text import in_columns
     from ..studies.spec import source
 
-    studies = source.catalog()
-    width = max(map(len, studies))
-    for name, about in studies.items():
-        click.echo(f"{name:{width}}  {about}")
+    click.echo("\n".join(in_columns(source.catalog().items(), left=True)))
