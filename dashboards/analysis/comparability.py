@@ -82,10 +82,8 @@ def _other_versions(entry: Entry, reference: Entry) -> str | None:
     for run in _scored(entry.row):
         ours, theirs = run.provenance.get("versions", {}), by_seed.get(run.seed, {})
         if libraries := differing(ours, theirs):
-            here, there = (
-                names.listing(f"{name} {each[name]}" for name in libraries)
-                for each in (ours, theirs)
-            )
+            here = names.listing(f"{name} {ours[name]}" for name in libraries)
+            there = names.listing(f"{name} {theirs[name]}" for name in libraries)
             return (
                 f"it ran under {here} and the reference under {there}; "
                 "run --retrain-older trains the older runs again"

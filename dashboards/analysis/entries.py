@@ -1,7 +1,6 @@
 """The rows of one or more studies, each with its place and label in a paper's table."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -91,13 +90,11 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
         for rows in grouped(study.rows, lambda row: canonical(row.across)).values()
     ]
     found = [e for number, each in enumerate(comparisons) for e in _comparison(number, *each)]
-    spots = Counter(
-        spot[1:] for spot in {(e.comparison, e.column, e.heading, e.model) for e in found}
-    )
+    spots = {e.comparison: (e.column, e.heading, e.model) for e in found}
     # Two folders of different images are both called "image folders", and must not share cells.
     folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
-    collide = max(spots.values(), default=1) > 1 or len(folders) > len(columns)
+    collide = len(set(spots.values())) < len(spots) or len(folders) > len(columns)
     if len(studies) > 1 and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
     is_apart = _would_mix(found)

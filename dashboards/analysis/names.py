@@ -32,9 +32,8 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 def dataset(settings: Mapping[str, Any]) -> str:
     """Of our trainer's settings. Only a release of VOC has years."""
     name = str(settings.get("dataset", ""))
-    return (
-        "VOC-format data" if name == "voc" and "years" not in settings else DATASETS.get(name, name)
-    )
+    is_export = name == "voc" and "years" not in settings
+    return "VOC-format data" if is_export else DATASETS.get(name, name)
 
 
 def metric(row: RowRecord) -> str:

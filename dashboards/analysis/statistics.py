@@ -76,16 +76,9 @@ def _paired(done: pd.DataFrame) -> pd.DataFrame:
     # Scores on a small test set tie by chance, and with no spread the test would give p = 0.
     error = spread.where(spread > 0) / n**0.5
     margin = special.stdtrit(n - 1, 1 - ALPHA / 2) * error
-    return pd.DataFrame(
-        {
-            "pairs": n,
-            "delta": delta,
-            "spread": spread,
-            "ci_low": delta - margin,
-            "ci_high": delta + margin,
-            "p_value": 2 * special.stdtr(n - 1, -(delta / error).abs()),
-        }
-    )
+    p_value = 2 * special.stdtr(n - 1, -(delta / error).abs())
+    found = pd.DataFrame({"pairs": n, "delta": delta, "spread": spread, "p_value": p_value})
+    return found.assign(ci_low=delta - margin, ci_high=delta + margin)
 
 
 def _denoised(values: "pd.Series[float]", scale: "pd.Series[float]") -> "pd.Series[float]":

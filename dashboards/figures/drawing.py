@@ -109,12 +109,10 @@ def heat_map(entry: Entry, keys: Sequence[str], axes: Axes) -> None:
     scale = rounding.scale_of(means, percent=not entry.row.trainer)
     xs, ys = _ticks(entry, x, axes, "x"), _ticks(entry, y, axes, "y")
     for score in found:
-        at = [
-            ticks.index(names.text(score.settings[key], entry.row))
-            if ticks
-            else score.settings[key]
-            for key, ticks in ((x, xs), (y, ys))
-        ]
+        at = [score.settings[x], score.settings[y]]
+        for axis, ticks in enumerate((xs, ys)):
+            if ticks:
+                at[axis] = ticks.index(names.text(at[axis], entry.row))
         colour = to_rgb("0.85") if score.diverged else shades.to_rgba(np.array([score.mean]))[0]
         outline: dict[str, Any] = {"edgecolor": "#d55e00", "linewidth": 0, "clip_on": False}
         if score.chosen:

@@ -3,7 +3,7 @@
 import io
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -100,12 +100,8 @@ def _responses(members: list[Entry]) -> Iterator[Plot]:
     for key in union(entry.row.ablate for entry in members):
         # A row's winner may have no use for the value, as Adam has none for a momentum.
         ablated = [e for e in members if is_number(e.row.ablate.get(key)) and key in e.settings]
-        lines = {
-            label: found
-            for label, alike in merged(ablated, [key]).items()
-            if (found := _scored([scores.confirmed(entry) for entry in alike]))
-        }
-        if lines:
+        tested = {e: map(scores.confirmed, alike) for e, alike in merged(ablated, [key]).items()}
+        if lines := {e: found for e, each in tested.items() if (found := _scored(each))}:
             caption = f"Test score against {names.symbol(key)}, with sample standard deviations"
             yield Plot(f"ablated-{key}", caption, partial(drawing.response, key, lines))
 
@@ -148,7 +144,7 @@ def _values(members: list[Entry]) -> Iterator[Plot]:
             yield Plot(f"{name}-{split}", caption, partial(drawing.dots, shown, points))
 
 
-def _scored(found: list[scores.Score]) -> list[scores.Score]:
+def _scored(found: Iterable[scores.Score]) -> list[scores.Score]:
     return [score for score in found if score.seeds]
 
 

@@ -31,9 +31,8 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
             "{} missing": (sum(timings[s] for s in (*UNFINISHED, "failed")), "TTM measurement"),
         }
         parts = [text.format(names.count(*each)) for text, each in counts.items() if each[0]]
-        if not study.rows or (
-            not parts and any(len(r.confirm) < r.planned_seeds for r in study.rows)
-        ):
+        lacks_seeds = any(len(row.confirm) < row.planned_seeds for row in study.rows)
+        if not study.rows or (lacks_seeds and not parts):
             parts = ["some rows have no results"]
         if parts:
             reasons.append(f"in {study.name}, {names.listing(parts)}")

@@ -61,12 +61,9 @@ def select(studies: Sequence[StudyRecord], name: str, published: bool) -> tuple[
 
 def kinds_of(study: StudyRecord) -> dict[str, Kind]:
     """The tables of its report."""
-    entries = entries_of([study])
-    return {
-        name: kind
-        for name, kind in zip(KINDS, map(_kind, KINDS), strict=True)
-        if any(map(kind.concerns, entries)) and kind.suits_report(entries)
-    }
+    entries, kinds = entries_of([study]), {name: _kind(name) for name in KINDS}
+    fitting = {name: kind for name, kind in kinds.items() if any(map(kind.concerns, entries))}
+    return {name: kind for name, kind in fitting.items() if kind.suits_report(entries)}
 
 
 def _kind(name: str) -> Kind:

@@ -35,12 +35,7 @@ class Quote(NamedTuple):
     values: dict[str, Any]  # for a tidy table
     source: str | None  # None if no paper has such a row
     doubts: list[str]
-    header: Header
-    text: str
-
-    @property
-    def cells(self) -> dict[Header, Cell]:
-        return {self.header: Cell(self.text or BLANK, mark="?" if self.doubts else "")}
+    cells: dict[Header, Cell]  # for a layout
 
 
 Quoter = Callable[[RowRecord, Settings], Quote]
@@ -100,7 +95,7 @@ def score(row: RowRecord, settings: Settings) -> Quote:
     source = f"{_PAPERS[line['paper']]}, Table {line['table']}" if line else None
     doubts = [_LEVEL_DOUBT] if line.get("bands") == "L3" else []
     text = " ± ".join(filter(None, [line.get("mean"), line.get("std")]))
-    return Quote(values, source, doubts, Header("Published (test)"), text)
+    return Quote(values, source, doubts, {Header("Published (test)"): _cell(text, doubts)})
 
 
 def choice(*keys: str) -> Quoter:
@@ -113,7 +108,7 @@ def choice(*keys: str) -> Quoter:
         source = _PAPERS["swd"] if theirs else None
         doubts = [_DOUBTS[name][1] for name in doubted if set(_DOUBTS[name][0].split()) & set(keys)]
         text = ", ".join(names.assignments(shown, row))
-        return Quote(values, source, doubts, Header("Published", left=True), text)
+        return Quote(values, source, doubts, {Header("Published", left=True): _cell(text, doubts)})
 
     return quote
 
@@ -160,6 +155,10 @@ def _difference_notes(entries: list[Entry]) -> list[str]:
     said += [f"{'; '.join(e.title for e in who)}: {text}." for text, who in own.items() if text]
     lead = "Our settings differ from the paper's (in brackets; our recipe's where it is silent)."
     return [lead, *said] if said else []
+
+
+def _cell(text: str, doubts: list[str]) -> Cell:
+    return Cell(text or BLANK, mark="?" if doubts else "")
 
 
 def _key(settings: Settings) -> tuple[str, ...]:

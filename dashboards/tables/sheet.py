@@ -62,10 +62,8 @@ def pivot(entries: Sequence[Entry], cells: Cells, abreast: int = 2) -> list[Grid
     lines = {entry: found for entry in entries if (found := cells(entry))}
     columns = list(dict.fromkeys(entry.column for entry in lines))
     spanned = len({entry.column for entry in entries}) > 1
-    return [
-        _grid(lines, columns[start : start + abreast], spanned)
-        for start in range(0, len(columns), abreast)
-    ]
+    starts = range(0, len(columns), abreast)
+    return [_grid(lines, columns[start : start + abreast], spanned) for start in starts]
 
 
 def panels(entries: list[Entry], first: Cells, second: Cells) -> list[Grid]:

@@ -46,10 +46,8 @@ def layout(entries: list[Entry], keys: Sequence[str], quote: papers.Quoter | Non
         label: [(entry, score) for entry in alike for score in scores.varied(entry, keys)]
         for label, alike in merged(entries, keys).items()
     }
-    scales = scales_of(
-        [(entry, None) for entry in entries]
-        + [(entry, score.mean) for pairs in found.values() for entry, score in pairs]
-    )
+    means = [(entry, score.mean) for pairs in found.values() for entry, score in pairs]
+    scales = scales_of([(entry, None) for entry in entries] + means)
 
     def cells(entry: Entry, score: scores.Score) -> dict[Header, Cell]:
         value = names.text(score.settings.get(down, BLANK), entry.row)

@@ -34,9 +34,8 @@ def live_progress(db: Database, name: str) -> Iterator[Callable[[], None]]:
             study = queries.load(db, name)
             now, lines = progress(study), training_lines(study)
             bar.update(task, description=counts(now), completed=now.finished, total=now.total)
-            live.update(
-                Group(bar, *(Text(line, no_wrap=True, overflow="ellipsis") for line in lines))
-            )
+            cropped = (Text(line, no_wrap=True, overflow="ellipsis") for line in lines)
+            live.update(Group(bar, *cropped))
             if not console.is_terminal:
                 console.print("\n".join([f"{name}: {counts(now)}", *lines]), soft_wrap=True)
         pause = 0 if console.is_terminal else min(5 + (start - first) / 5, 600)

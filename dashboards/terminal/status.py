@@ -33,17 +33,15 @@ def training_lines(study: StudyRecord) -> list[str]:
 
 
 def summary(study: StudyRecord) -> str:
-    if not study.rows:
-        return f"{study.name}: {study.state}, no runs yet"
-    return f"{study.name}: {study.state}, {counts(progress(study))}"
+    runs = counts(progress(study)) if study.rows else "no runs yet"
+    return f"{study.name}: {study.state}, {runs}"
 
 
 def row_lines(study: StudyRecord) -> list[str]:
     lines = []
     for row in study.rows:
-        searched, confirmed = (
-            sum(run.state not in UNFINISHED for run in runs) for runs in (row.search, row.confirm)
-        )
+        searched = sum(run.state not in UNFINISHED for run in row.search)
+        confirmed = sum(run.state not in UNFINISHED for run in row.confirm)
         planned = len(row.search) if row.settled else row.search_runs
         search = f"search {searched}/{planned}" if row.space else "no search"
         confirm = f"confirm {confirmed}/{row.planned_seeds}"

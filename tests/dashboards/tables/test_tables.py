@@ -1,17 +1,22 @@
 import csv
 import io
 import re
+import sys
 from dataclasses import replace
 from statistics import fmean, stdev
+from types import SimpleNamespace
 
 import pytest
 from invented import paper, row, study
 from markdown_it import MarkdownIt
+from pandas import DataFrame
 from scipy import stats
 
 from bandsweep.dashboards import KINDS
 from bandsweep.dashboards.analysis import rounding
+from bandsweep.dashboards.tables import kinds
 from bandsweep.dashboards.tables.kinds import table
+from bandsweep.dashboards.tables.sheet import Cell, Grid, Group, Header, Sheet
 from bandsweep.dashboards.web import pages
 from bandsweep.dashboards.writers.render import render
 from bandsweep.studies.records.space import Range
@@ -253,6 +258,20 @@ def test_names_stay_text_in_spreadsheets_markdown_and_terminals():
     ]
     assert all(name in shown for name in names[:4])
     assert all(any(each.startswith(f"{name}: ") for each in shown) for name in names[1:4])
+
+
+def test_a_new_kind_is_one_file_and_one_entry(monkeypatch):
+    def layout(entries, quote):
+        lines = [[Cell(entry.row.arm)] for entry in entries]
+        return Sheet("Every arm.", [Grid([Header("Arm")], [Group("", lines)])])
+
+    kind = kinds.Kind(lambda entries, quote: DataFrame({"arms": [len(entries)]}), layout)
+    monkeypatch.setitem(sys.modules, "bandsweep.dashboards.tables.arms", SimpleNamespace(KIND=kind))
+    monkeypatch.setattr(kinds, "KINDS", (*KINDS, "arms"))
+    record = study(row("first", [1]), row("second", [2]))
+    assert render([record], "arms", "csv") == "arms\n2\n"
+    assert all("second" in render([record], "arms", format) for format in FORMATS)
+    assert "Every arm." in pages.study_page(record, [], str, live=False, published=True)
 
 
 def test_a_table_that_does_not_apply_is_refused():
