@@ -32,7 +32,8 @@ def build(settings, classes):
     from torch import nn
 
     hidden = settings["hidden"]
-    return nn.Sequential(nn.Conv2d(3, hidden, 16), nn.ReLU(), nn.Flatten(), nn.Linear(hidden, classes))
+    first, last = nn.Conv2d(3, hidden, 16), nn.Linear(hidden, classes)
+    return nn.Sequential(first, nn.ReLU(), nn.Flatten(), last)
 
 
 HIDDEN = Setting("hidden", whole(1), "Hidden units", 32)

@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from ...studies.records.run import data_settings
 from ...studies.records.space import canonical
-from ...studies.records.stored import OUTSIDE_THE_ID, RowRecord, RunRecord, StudyRecord
+from ...studies.records.stored import RowRecord, RunRecord, StudyRecord
 from ...studies.records.versions import differing
 from ...trainers.config.identity import meets_narrow_fault
-from ...trainers.methods import METHODS
+from ...trainers.config.settings import SECTIONS
+from ...trainers.declarations.setting import OFF_THE_TEST, Trait
 from . import names
-from .entries import Entry, grouped
-
-# What an arm is there to change.
-_OF_THE_METHOD = {"method", "stages", "placement"}.union(*(m.defaults for m in METHODS.values()))
+from .entries import Entry, grouped, named
 
 
 def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
@@ -26,19 +22,17 @@ def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
 def differences(entries: Sequence[Entry]) -> list[str]:
     texts = {entry: names.listing(_changes(entry, ref)) for entry, ref in _pairs(entries)}
     alike = grouped((entry for entry in texts if texts[entry]), texts.__getitem__)
-    return [
-        f"Unlike the reference, {_who(who, entries)} had {text}." for text, who in alike.items()
-    ]
+    subjects = {text: names.listing(named(members, entries)) for text, members in alike.items()}
+    return [f"Unlike the reference, {who} had {text}." for text, who in subjects.items()]
 
 
 def suspects(entries: Sequence[Entry]) -> list[str]:
-    """Rows that no `run` has looked at since schema 0001."""
-    unchecked = (e for e in entries if not e.row.trainer and e.row.test_images is None)
-    if found := [entry for entry in unchecked if meets_narrow_fault(entry.settings)]:
-        return [
-            f"A fault in narrow convolutions may have spoilt {_who(found, entries)}: "
-            "run the study again before you use these numbers."
-        ]
+    """Warns of rows from a schema 0001 database that no `run` has checked since."""
+    unchecked = (e for e in entries if e.row.test_images is None)
+    if found := [entry for entry in unchecked if meets_narrow_fault(entry.known)]:
+        who = names.listing(named(found, entries))
+        advice = "run the study again before you use these numbers"
+        return [f"A fault in narrow convolutions may have spoilt {who}: {advice}."]
     return []
 
 
@@ -46,9 +40,9 @@ def overrides(studies: Sequence[StudyRecord]) -> list[str]:
     """A quick trial under a finished study's name must not pass for that study."""
     said = []
     for study in studies:
-        given = [each.partition("=") for each in study.source["overrides"]]
+        given = [each.partition("=") for each in study.source.overrides]
         shown = [
-            key if key.strip().lower() == "data_dir" else f"{key}={value}"  # no place for a path
+            key if key.strip().lower() == "data_dir" else f"{key}={value}"  # keep paths private
             for key, _, value in given
             if key.strip().lower() != "name"
         ]
@@ -76,9 +70,11 @@ def _pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
 
 def _other_images(entry: Entry, reference: Entry) -> str | None:
     """A study file with such rows is refused, but a database may hold one from before that."""
-    ours, theirs = (e.row.test_images or data_settings(e.settings) for e in (entry, reference))
-    is_unfair = not entry.row.trainer and ours != theirs
-    return "it may have been scored on other images than the reference" if is_unfair else None
+    ours, theirs = (
+        each.row.test_images or each.row.trainer.having(Trait.NAMES_DATA, each.settings)
+        for each in (entry, reference)
+    )
+    return None if ours == theirs else "it may have been scored on other images than the reference"
 
 
 def _other_versions(entry: Entry, reference: Entry) -> str | None:
@@ -86,10 +82,8 @@ def _other_versions(entry: Entry, reference: Entry) -> str | None:
     for run in _scored(entry.row):
         ours, theirs = run.provenance.get("versions", {}), by_seed.get(run.seed, {})
         if libraries := differing(ours, theirs):
-            here, there = (
-                names.listing(f"{name} {each[name]}" for name in libraries)
-                for each in (ours, theirs)
-            )
+            here = names.listing(f"{name} {ours[name]}" for name in libraries)
+            there = names.listing(f"{name} {theirs[name]}" for name in libraries)
             return (
                 f"it ran under {here} and the reference under {there}; "
                 "run --retrain-older trains the older runs again"
@@ -111,26 +105,22 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
         names.listing(sorted(run.provenance.get("device", "") for run in _scored(each.row)))
         for each in (entry, reference)
     )
-    kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # by instruction set
+    kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # all CPUs count as one
     return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
 
 
 def _goes_unsaid(key: str, row: RowRecord) -> bool:
-    is_idle = key in OUTSIDE_THE_ID and key != "weights"
-    return not row.trainer and (is_idle or key.partition(".")[0] in _OF_THE_METHOD)
+    """The method is what an arm is there to change, and some settings move no test score."""
+    setting = row.trainer.setting(key)
+    if setting is None:
+        return False
+    return setting.name in SECTIONS["Method"] or bool(setting.traits & OFF_THE_TEST)
 
 
 def _value(entry: Entry, key: str) -> str:
-    value: Any = entry.settings.get(key, "unset")
+    value = entry.settings.get(key, "unset")
     return "searched" if key in entry.row.space else names.text(value, entry.row)
 
 
 def _scored(row: RowRecord) -> list[RunRecord]:
     return [run for run in row.confirm if run.state == "done"]
-
-
-def _who(members: list[Entry], entries: Sequence[Entry]) -> str:
-    """Arms, if all their rows are meant."""
-    arms, chosen = {entry.row.arm for entry in members}, set(members)
-    are_whole = all(entry in chosen for entry in entries if entry.row.arm in arms)
-    return names.listing(entry.row.arm if are_whole else entry.title for entry in members)

@@ -1,7 +1,6 @@
 """The rows of one or more studies, each with its place and label in a paper's table."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...studies.records.space import Point, canonical
 from ...studies.records.stored import RowRecord, StudyRecord
+from ...trainers.models import MODELS
 from . import names
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    study: str
+    study: str  # empty unless the table has several
     row: RowRecord
     comparison: int  # shared by a reference and its arms
     column: Column
@@ -49,7 +49,11 @@ class Entry:
 
     @property
     def title(self) -> str:
-        return ", ".join(filter(None, [self.label, self.place]))
+        return _joined(self.label, self.place)
+
+    @property
+    def where(self) -> str:
+        return _joined(self.model, self.place)
 
     def without(self, keys: Iterable[str]) -> "Entry":
         """With a label that leaves out ablated values that are shown elsewhere."""
@@ -66,6 +70,11 @@ class Entry:
         return next(winning, self.row.settings)
 
     @property
+    def known(self) -> dict[str, Any]:
+        """The settings, if we know what they mean. A user's `model` may be anything."""
+        return self.settings if self.row.trainer.declared else {}
+
+    @property
     def winner(self) -> Point:
         """Without the searched values that do nothing beside the others."""
         won = self.row.winner or {}
@@ -73,38 +82,43 @@ class Entry:
 
     @property
     def ttm(self) -> float | None:
-        if self.row.trainer:
+        if not self.row.trainer.can_be_timed:
             return None
         if self.row.is_reference:
             return 1.0
-        return self.row.timing[0].score if self.row.timing else None
+        return self.row.timing.ttm if self.row.timing else None
 
 
 def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     comparisons = [
-        (study.name, rows)
+        (study.name if len(studies) > 1 else "", rows)
         for study in studies
         for rows in grouped(study.rows, lambda row: canonical(row.across)).values()
     ]
     found = [e for number, each in enumerate(comparisons) for e in _comparison(number, *each)]
-    spots = Counter(
-        spot[1:] for spot in {(e.comparison, e.column, e.heading, e.model) for e in found}
-    )
-    # Different data may have one name, such as "image folders".
+    spots = {e.comparison: (e.column, e.heading, e.model) for e in found}
+    # Two folders of different images are both called "image folders", and must not share cells.
     folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
-    collide = max(spots.values(), default=1) > 1 or len(folders) > len(columns)
+    collide = len(set(spots.values())) < len(spots) or len(folders) > len(columns)
     if len(studies) > 1 and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
     is_apart = _would_mix(found)
     if is_apart:
         found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
-    datasets, metrics = (len({column[part] for column in columns}) > 1 for part in (0, 1))
-    datasets &= not is_apart  # the heading has it
-    return [
-        replace(e, place=_joined(e.column.dataset * datasets, e.column.metric * metrics, e.heading))
-        for e in found
-    ]
+    names_dataset = len({column.dataset for column in columns}) > 1 and not is_apart
+    names_metric = len({column.metric for column in columns}) > 1
+
+    def place(entry: Entry) -> str:
+        dataset = entry.column.dataset if names_dataset else ""
+        return _joined(dataset, entry.column.metric if names_metric else "", entry.heading)
+
+    return [replace(entry, place=place(entry)) for entry in found]
+
+
+def union(groups: Iterable[Iterable[K]]) -> list[K]:
+    """In order of first appearance."""
+    return list({key: None for group in groups for key in group})
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -121,6 +135,13 @@ def merged(entries: Iterable[Entry], keys: Sequence[str]) -> dict[Entry, list[En
     return {alike[0].without(keys): alike for alike in groups.values()}
 
 
+def named(members: list[Entry], entries: Sequence[Entry]) -> list[str]:
+    """The arms of `members` if no row of those arms is left out, and otherwise their titles."""
+    arms, chosen = {entry.row.arm for entry in members}, set(members)
+    are_whole = all(entry in chosen for entry in entries if entry.row.arm in arms)
+    return [entry.row.arm if are_whole else entry.title for entry in members]
+
+
 def _would_mix(entries: list[Entry]) -> bool:
     """Whether a line would pass two models off as one.
 
@@ -131,7 +152,9 @@ def _would_mix(entries: list[Entry]) -> bool:
             keys = first.settings.keys() | second.settings.keys()
             if first.column.dataset != second.column.dataset:
                 keys = {key for key in keys if re.fullmatch(_NETWORK, key)}
-            ours, theirs = ([e.row.trainer, *map(e.settings.get, keys)] for e in (first, second))
+            ours, theirs = (
+                [e.row.trainer.name, *map(e.settings.get, keys)] for e in (first, second)
+            )
             if canonical(ours) != canonical(theirs):
                 return True
     return False
@@ -140,14 +163,14 @@ def _would_mix(entries: list[Entry]) -> bool:
 def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
     first = rows[0]
     dataset = _shared(rows, "dataset")
-    model = "" if first.trainer else _shared(rows, "model")
+    model = _shared(rows, "model") if "model" in first.trainer.declared else ""
     shown = {"dataset": dataset, "model": model}
     rest = {key: value for key, value in first.across.items() if not shown.get(key)}
     heading = ", ".join(names.assignments(rest, first))
-    if dataset and not first.trainer:
+    if dataset and "dataset" in first.trainer.declared:
         dataset = names.dataset(first.settings)
     column = Column(dataset, names.metric(first), first.direction)
-    model = names.MODELS[model][0] if model in names.MODELS else model
+    model = MODELS[model].short_label if model in MODELS else model
     return [Entry(study, row, number, column, heading, model) for row in rows]
 
 

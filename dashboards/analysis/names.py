@@ -5,40 +5,27 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...studies.records.space import label
-from ...studies.records.stored import RowRecord
+from ...studies.records.stored import RowRecord, RunRecord
+from ...trainers.config.settings import SETTINGS
+from ...trainers.data import DATASETS
 
-DATASETS = {
-    "cifar10": "CIFAR-10",
-    "cifar100": "CIFAR-100",
-    "fashion_mnist": "Fashion-MNIST",
-    "imagenet": "ImageNet",
-    "voc": "Pascal VOC",
-    "parquet": "Parquet data",
-    "folder": "image folders",
-}
-MODELS = {  # short, long
-    "resnet18": ("R18", "ResNet-18"),
-    "resnet34": ("R34", "ResNet-34"),
-    "resnet50": ("R50", "ResNet-50"),
-    "vgg16": ("V16", "VGG-16"),
-    "faster_rcnn": ("FRCNN", "Faster R-CNN"),
-    "lenet": ("LeNet", "LeNet"),
-    "wavelenet": ("WaveLeNet", "WaveLeNet"),
-}
-_METRICS = {"accuracy": "accuracy (%)", "map": "mAP (%)"}
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def dataset(settings: Mapping[str, Any]) -> str:
     """Of our trainer's settings. Only a release of VOC has years."""
     name = str(settings.get("dataset", ""))
-    return (
-        "VOC-format data" if name == "voc" and "years" not in settings else DATASETS.get(name, name)
-    )
+    if name == "voc" and "years" not in settings:
+        return "VOC-format data"
+    return DATASETS[name].label if name in DATASETS else name
 
 
 def metric(row: RowRecord) -> str:
-    """Only our own trainer is known to score in percent."""
-    return row.metric if row.trainer else _METRICS[row.metric]
+    return row.trainer.metric_labels.get(row.metric, row.metric)
+
+
+def is_percent(row: RowRecord) -> bool:
+    return row.metric in row.trainer.metric_labels
 
 
 def plain(value: Any, row: RowRecord) -> Any:
@@ -46,7 +33,7 @@ def plain(value: Any, row: RowRecord) -> Any:
 
     Our trainer stores `stages: 3` as [3]. To a user's trainer, [3] and 3 are different things.
     """
-    if isinstance(value, list) and len(value) == 1 and not row.trainer:
+    if isinstance(value, list) and len(value) == 1 and row.trainer.declared:
         value = value[0]
     return value if isinstance(value, (str, int, float)) else _typed(value)
 
@@ -60,7 +47,7 @@ def text(value: Any, row: RowRecord) -> str:
 
 
 def symbol(key: str) -> str:
-    return "η" if key == "eta" else key
+    return (SETTINGS[key].label or key) if key in SETTINGS else key
 
 
 def assignments(values: Mapping[str, Any], row: RowRecord) -> list[str]:
@@ -79,4 +66,15 @@ def slug(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def versions(run: RunRecord) -> str:
+    return ", ".join(map(" ".join, run.provenance.get("versions", {}).items()))
+
+
+def printable(text: str) -> str:
+    """Control characters, which could move a terminal's cursor, are spelt out."""
+    if text.isprintable():
+        return text
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -1,4 +1,4 @@
-"""The sentences under a table."""
+"""The words of a table: its subject, its counts of seeds and the sentences under it."""
 
 import math
 from collections import Counter
@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ...studies.records.progress import progress
 from ...studies.records.space import Dimension, Range, is_ordered, label
-from ...studies.records.stored import UNFINISHED, StudyRecord
+from ...studies.records.stored import StudyRecord
 from ...trainers.errors import SettingError
 from ...trainers.models import MODELS
-from ..analysis import names, rounding
+from ..analysis import names
 from ..analysis.entries import Column, Entry, grouped
-from ..analysis.rounding import Scale, known
-from ..analysis.scores import Result, tied
+from ..analysis.rounding import Scale, known, p_value
+from ..analysis.scores import Result, Score, tied
 from ..analysis.statistics import ALPHA, MOST_SEEDS, seeds_needed
 
 _EDGE = 0.05  # a sampler never lands on the very end of a continuous range
@@ -24,20 +24,43 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
     reasons = []
     for study in studies:
         done = progress(study)
-        timings = Counter(run.state for row in study.rows for run in row.timing)
+        timings = Counter(row.timing.state for row in study.rows if row.timing)
         counts = {
             "{} not finished": (done.total - done.finished, "run"),
             "{} failed": (done.states["failed"], "run"),
-            "{} missing": (sum(timings[s] for s in (*UNFINISHED, "failed")), "TTM measurement"),
+            "{} missing": (timings["queued"] + timings["failed"], "TTM measurement"),
         }
         parts = [text.format(names.count(*each)) for text, each in counts.items() if each[0]]
-        if not study.rows or (
-            not parts and any(len(r.confirm) < r.planned_seeds for r in study.rows)
-        ):
+        lacks_seeds = any(len(row.confirm) < row.planned_seeds for row in study.rows)
+        if not study.rows or (lacks_seeds and not parts):
             parts = ["some rows have no results"]
         if parts:
             reasons.append(f"in {study.name}, {names.listing(parts)}")
     return f"PARTIAL: {'; '.join(reasons)}." if reasons else None
+
+
+def seed_counts(entry: Entry) -> list[str]:
+    """How many confirming runs finished, then what became of the others."""
+    states = [run.state for run in entry.row.confirm]
+    counts = {state: states.count(state) for state in ("diverged", "failed")}
+    counts["missing"] = entry.row.planned_seeds - states.count("done") - sum(counts.values())
+    return [str(states.count("done")), *(f"{n} {state}" for state, n in counts.items() if n)]
+
+
+def seeds_of(entry: Entry, score: Score) -> str:
+    if score.split == "test":
+        return ", ".join(seed_counts(entry))
+    finished = str(len(score.seeds))
+    return f"{finished}, {score.diverged} diverged" if score.diverged else finished
+
+
+def subject(entries: list[Entry]) -> str:
+    columns = [entry.column for entry in entries]
+    metrics = names.listing(
+        f"{c.metric} (lower is better)" if c.direction == "minimize" else c.metric for c in columns
+    )
+    datasets = names.listing(column.dataset for column in columns if column.dataset)
+    return f"{metrics} on {datasets}" if datasets else metrics
 
 
 def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[str]:
@@ -49,13 +72,13 @@ def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[
 
 
 def _finding(entry: Entry, result: Result, scale: Scale) -> str:
-    pairs, delta, p = result["pairs"], result["delta"], result["p_value"]
+    pairs, delta, p = result.pairs, result.delta, result.p_value
     if not entry.row.planned_seeds:
         return "no claim, as no search run gave a score"
-    if result["obstacle"]:
-        return f"no claim, as {result['obstacle']}"
-    if result["unstable"]:
-        whose = "" if result["diverged"] else " of the reference"
+    if result.obstacle:
+        return f"no claim, as {result.obstacle}"
+    if result.unstable:
+        whose = "" if result.diverged else " of the reference"
         return f"no claim, as a seed{whose} diverged"
     if pairs < 2:
         return "no claim, as a test needs at least 2 seeds in common with the reference"
@@ -63,15 +86,15 @@ def _finding(entry: Entry, result: Result, scale: Scale) -> str:
         what = f"differs from the reference by {scale.number(delta, sign=True)}"
         what = what if delta else "equals the reference"
         return f"{what} on every seed, which leaves no spread to test against"
-    fewer = f" over the {pairs} seeds that both finished" * (pairs < entry.row.seeds)
-    if p < ALPHA:
+    fewer = f" over the {pairs} seeds that both finished" if pairs < entry.row.seeds else ""
+    if result.is_significant:
         word = "better" if (delta > 0) == (entry.row.direction == "maximize") else "worse"
-        odds = rounding.p_value(p)
+        odds = p_value(p)
         odds = odds.replace("<", "< ") if "<" in odds else f"= {odds}"
         return f"{word} than the reference by {scale.number(abs(delta))}{fewer} (p {odds})"
     if not delta:
         return f"no detectable difference{fewer}"
-    seeds = seeds_needed(delta, result["spread"], pairs, int(result["tests"]))
+    seeds = seeds_needed(delta, result.spread, pairs, int(result.tests))
     if seeds is None:
         return f"no detectable difference{fewer}; one this small needs over {MOST_SEEDS} seeds"
     return f"no detectable difference{fewer}; about {seeds} seeds would show one of this size"
@@ -81,37 +104,37 @@ def statistics(results: dict[Entry, Result]) -> list[str]:
     if all(entry.row.is_reference for entry in results):
         return []
     references = names.listing(entry.row.arm for entry in results if entry.row.is_reference)
-    starred = any(result["p_value"] < ALPHA for result in results.values())
+    star = f"; * marks p < {ALPHA}" if any(r.is_significant for r in results.values()) else ""
     return [
         f"Δ is the mean difference from the reference ({references}) over paired seeds, with its "
-        "unadjusted t interval. The p-values are Holm-corrected within each comparison"
-        + f"; * marks p < {ALPHA}" * starred
-        + "."
+        f"unadjusted t interval. The p-values are Holm-corrected within each comparison{star}."
     ]
 
 
 def timing(entries: Sequence[Entry]) -> list[str]:
-    timed = [run for entry in entries for run in entry.row.timing if run.state == "done"]
-    devices = names.listing(str(run.provenance.get("device", "an unknown device")) for run in timed)
-    said = f"TTM is a training step's time per image over the reference's, on {devices}."
-    blank = "A blank TTM was too unsteady to measure; the next run of the study tries again."
-    is_blank = any(run.state == "diverged" for entry in entries for run in entry.row.timing)
-    return [said] * bool(timed) + [blank] * is_blank
+    timings, said = [entry.row.timing for entry in entries if entry.row.timing], []
+    if devices := names.listing(each.device for each in timings if each.state == "done"):
+        said.append(f"TTM is a training step's time per image over the reference's, on {devices}.")
+    if any(each.state == "unsteady" for each in timings):
+        said.append(
+            "A blank TTM was too unsteady to measure; the next run of the study tries again."
+        )
+    return said
 
 
 def reductions(entries: Sequence[Entry]) -> list[str]:
     """A narrowed network or a part of the data must not pass for the standard one."""
     said = []
-    ours = [entry for entry in entries if not entry.row.trainer]
+    ours = [entry for entry in entries if entry.known]
     for name, group in grouped(ours, lambda entry: entry.settings.get("model", "")).items():
         widths = sorted({e.settings["width"] for e in group if "width" in e.settings})
         if name in MODELS and set(widths) - {MODELS[name].width}:
-            short, long = names.MODELS[name]
-            said.append(f"{short} is {long} at width {names.listing(map(str, widths))}.")
+            model, width = MODELS[name], names.listing(map(str, widths))
+            said.append(f"{model.short_label} is {model.label} at width {width}.")
     unlabelled = (e for e in ours if "train_size" not in e.row.across | e.row.ablate)
     if sizes := sorted({e.settings.get("train_size", 0) for e in unlabelled} - {0}):
-        whole = any("train_size" not in entry.settings for entry in ours)
-        said.append(f"Training used {names.listing(map(str, sizes))} images{' or all' * whole}.")
+        or_all = " or all" if any("train_size" not in entry.settings for entry in ours) else ""
+        said.append(f"Training used {names.listing(map(str, sizes))} images{or_all}.")
     return said
 
 
@@ -130,17 +153,6 @@ def searches(entries: Sequence[Entry]) -> list[str]:
     if empty := [entry.title for entry in entries if not entry.row.planned_seeds]:
         said.append(f"Nothing was chosen, as no search run gave a score, for {'; '.join(empty)}.")
     return said
-
-
-def bands(entries: Sequence[Entry]) -> list[str]:
-    methods = {str(entry.settings.get("method")) for entry in entries if not entry.row.trainer}
-    legends = {
-        "swd1d": "L1 is the finest detail band, higher numbers are coarser, and A is the "
-        "approximation.",
-        "swd2d": "LH, HL and HH are the horizontal, vertical and diagonal details, and LL is the "
-        "approximation.",
-    }
-    return [text for method, text in legends.items() if method in methods]
 
 
 def edges(entries: Sequence[Entry]) -> list[str]:
@@ -173,14 +185,10 @@ def _edge(entry: Entry, key: str, dimension: Dimension) -> str | None:
 
 
 def _possible(entry: Entry, key: str, end: float, beyond: float) -> bool:
-    if (
-        entry.row.trainer or "." in key
-    ):  # the user's own setting: assume only that it keeps its sign
+    if key not in entry.row.trainer.declared:  # we assume only that it keeps its sign
         return end != 0
-    from ...trainers.config.settings import check_value  # slow to load, and seldom needed
-
     try:
-        check_value(key, beyond, Path())
+        entry.row.trainer.read(key, beyond, Path())
     except SettingError:
         return False
     return True

@@ -12,6 +12,7 @@ class Progress:
     states: Counter[str]  # runs that are not chosen yet count as queued
     seconds_left: float | None  # None until a run has shown its pace
     failures: dict[str, list[RunRecord]]  # by the error's last line
+    untimed: dict[str, str]  # the error of each row whose TTM could not be measured, by its title
 
     @property
     def total(self) -> int:
@@ -39,7 +40,9 @@ def progress(study: StudyRecord) -> Progress:
                 left += max(each - run.seconds, 0) if run.state == "running" else each
     waiting = sum(states[state] for state in UNFINISHED)
     seconds_left = None if usual is None else left / max(min(study.slots, waiting), 1)
-    return Progress(+states, seconds_left if waiting else 0, _failures(study))
+    timings = {row.title: row.timing for row in study.rows if row.timing}
+    untimed = {title: each.error or "" for title, each in timings.items() if each.state == "failed"}
+    return Progress(+states, seconds_left if waiting else 0, _failures(study), untimed)
 
 
 def duration(seconds: float) -> str:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import count
 
 from bandsweep.studies.records import space as spaces
-from bandsweep.studies.records.stored import RowRecord, RunRecord, StudyRecord
+from bandsweep.studies.records.stored import RowRecord, RunRecord, Source, StudyRecord, TimingRecord
 from bandsweep.trainers.config.recipes import RECIPES
+from bandsweep.trainers.kinds import BuiltIn, Function
 
 _ids = count()
 
@@ -47,7 +48,7 @@ def row(arm, scores, *, space=None, objective=None, ttm=None, ours=False, **fiel
         "is_reference": False,
         "space": space or {},
         "settings": settings,
-        "trainer": None if ours else "mine:train",
+        "trainer": BuiltIn() if ours else Function("mine:train"),
         "metric": "accuracy",
         "direction": "maximize",
         "sampler": "grid",
@@ -60,7 +61,7 @@ def row(arm, scores, *, space=None, objective=None, ttm=None, ours=False, **fiel
     ranked = RowRecord(**values | {"winner": None}).standings()
     winner = values.setdefault("winner", ranked[0].point if ranked else {})
     confirm = [run("confirm", settings | winner, i, s, winner) for i, s in enumerate(scores)]
-    timing = [run("timing", settings, 0, ttm)] if ttm else []
+    timing = TimingRecord("r0", "done", ttm, "Test CPU", None) if ttm else None
     return RowRecord(**values, confirm=confirm, timing=timing)
 
 
@@ -70,7 +71,9 @@ def study(*rows, name="toy"):
     for each in rows:
         marked.append(replace(each, is_reference=each.across not in seen))
         seen.append(each.across)
-    return StudyRecord(name, "done", None, 1, {"text": "name: toy\n", "overrides": []}, marked)
+    return StudyRecord(
+        name, "done", None, 1, Source("name: toy\n", "toy.yaml", ".", [], "."), marked
+    )
 
 
 def paper(datasets=("cifar10", "cifar100"), models=("resnet18", "resnet50"), name="paper"):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..cache import Files, remembered
 from ..data import open_data
-from ..declarations.setting import SMALL_IMAGE, Settings, Trait
+from ..declarations.setting import OFF_THE_TEST, SMALL_IMAGE, Settings, Trait
 from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
 from .settings import SETTINGS, having
@@ -16,7 +16,7 @@ TRAINING_VERSION = 1
 NARROW = 16  # channels; with fewer, a strided 1×1 convolution needs the guard in `narrow`
 
 NEUTRAL = {name: each.neutral for name, each in SETTINGS.items() if each.neutral is not None}
-_INERT, _INERT_ON_TEST = having(Trait.INERT), having(Trait.INERT | Trait.SEARCH_ONLY)
+_INERT, _INERT_ON_TEST = having(Trait.INERT), having(OFF_THE_TEST)
 _CALLABLES, _PATHS = having(Trait.CALLABLE), having(Trait.PATH)
 
 

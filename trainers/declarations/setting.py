@@ -23,6 +23,9 @@ class Trait(Flag):
     SPLITS_DATA = auto()  # it says which images are held out for validation
 
 
+OFF_THE_TEST = Trait.INERT | Trait.SEARCH_ONLY  # either leaves a confirming run as it is
+
+
 @dataclass(frozen=True)
 class Setting:
     """The three rules get the run's other settings, as `config.resolve.Draft` works them out."""

@@ -8,7 +8,7 @@ from ..config.identity import NEUTRAL, identity
 from ..config.resolve import resolve
 from ..config.settings import SETTINGS, check_value, having
 from ..data import open_data
-from ..declarations.setting import Settings, Trait
+from ..declarations.setting import OFF_THE_TEST, Settings, Trait
 from ..errors import InputError
 from ..metrics import LABELS, SCORES
 from ..models import model_of
@@ -19,7 +19,7 @@ from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
 
 class BuiltIn(Trainer):
     declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
-    outside_the_id = (*having(Trait.INERT | Trait.SEARCH_ONLY | Trait.PATH), *NEUTRAL)
+    outside_the_id = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
 
     def read(self, key: str, value: Any, folder: Path) -> Any:
         return check_value(key, value, folder)

@@ -185,10 +185,11 @@ def test_the_record_is_found_without_torch(run, tmp_path):
     run(weights_file=tmp_path / KEPT)
     script = f"""
 import sys, pathlib
-from bandsweep.trainers import resolve, usercode
+from bandsweep.trainers.config import identity, resolve
+from bandsweep.trainers.plugins import usercode
 code = usercode.UserCode(pathlib.Path())
 settings = resolve.resolve({{"weights": "{KEPT}"}}, code)
-print(resolve.identity(settings, code)["normalize"], "torch" in sys.modules)
+print(identity.identity(settings, code)["normalize"], "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [
         b"weights",
