@@ -1,6 +1,7 @@
 """Our own trainer. Its parts are imported when needed, as a table should load no torch."""
 
 import socket
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..plugins.usercode import UserCode, is_callable_name
 from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
 
 
+@dataclass
 class BuiltIn(Trainer):
     declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
     outside_the_id = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)

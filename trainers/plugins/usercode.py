@@ -39,7 +39,7 @@ def unload_user_code() -> None:
 
 
 @dataclass(frozen=True)
-class _Source(SourceLoader):
+class _SourceFile(SourceLoader):
     path: Path
     text: bytes | None  # None for a folder without __init__.py
 
@@ -59,7 +59,7 @@ class UserCode(MetaPathFinder):
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._sources: dict[str, _Source | None] = {}
+        self._sources: dict[str, _SourceFile | None] = {}
         self._digests: dict[str, str] = {}
         importlib.invalidate_caches()
 
@@ -67,7 +67,7 @@ class UserCode(MetaPathFinder):
         """Hash the callable's file and the user's files that it imports, running none of them."""
         if spec not in self._digests:
             module = spec.partition(":")[0]
-            found: dict[str, _Source] = {}
+            found: dict[str, _SourceFile] = {}
             self._collect(module, found)
             parts: object = sorted((name, _meaning(source)) for name, source in found.items())
             if module not in found:
@@ -120,7 +120,7 @@ class UserCode(MetaPathFinder):
             for name in names:
                 del sys.modules[name]
 
-    def _collect(self, module: str, found: dict[str, _Source]) -> None:
+    def _collect(self, module: str, found: dict[str, _SourceFile]) -> None:
         if module in found:
             return
         if "." in module:
@@ -130,12 +130,12 @@ class UserCode(MetaPathFinder):
             for imported in _imports(module, source):
                 self._collect(imported, found)
 
-    def _source(self, module: str) -> _Source | None:
+    def _source(self, module: str) -> _SourceFile | None:
         if module not in self._sources:
             self._sources[module] = self._read(module)
         return self._sources[module]
 
-    def _read(self, module: str) -> _Source | None:
+    def _read(self, module: str) -> _SourceFile | None:
         parent, _, last = module.rpartition(".")
         if parent:
             package = self._source(parent)
@@ -154,8 +154,8 @@ class UserCode(MetaPathFinder):
         if not parent and folder != self.root and _holds_libraries(folder):
             return None
         if spec.origin is None:
-            return _Source(path / "__init__.py", None)
-        return _Source(path, path.read_bytes()) if path.suffix == ".py" else None
+            return _SourceFile(path / "__init__.py", None)
+        return _SourceFile(path, path.read_bytes()) if path.suffix == ".py" else None
 
     def _library_version(self, module: str) -> list[str]:
         top = module.partition(".")[0]
@@ -181,12 +181,12 @@ def _holds_libraries(folder: Path) -> bool:
     return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 
-def _meaning(source: _Source) -> bytes:
+def _meaning(source: _SourceFile) -> bytes:
     """A checkout with other line ends holds the same code."""
     return (source.text or b"").replace(b"\r\n", b"\n")
 
 
-def _imports(module: str, source: _Source) -> Iterator[str]:
+def _imports(module: str, source: _SourceFile) -> Iterator[str]:
     try:
         tree = ast.parse(source.text or b"")
     except SyntaxError as error:
