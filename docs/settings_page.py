@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from bandsweep.trainers.config.settings import SECTIONS, having
-from bandsweep.trainers.declarations.setting import Trait
+from ..trainers.config.settings import SECTIONS, having
+from ..trainers.declarations.setting import Trait
 
 PAGE = Path(__file__).with_name("settings.md")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...trainers.errors import InputError
 from ...trainers.kinds import Trainer
-from ...trainers.kinds.nesting import holds
+from ...trainers.kinds.program import holds
 from ...trainers.plugins.usercode import UserCode
 from ..records.pins import Pins
 from ..records.space import Point, canonical, grid

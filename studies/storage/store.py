@@ -141,7 +141,7 @@ def _description(row: RowRecord) -> dict[str, Any]:
     """What the study file decides of a row."""
     elsewhere = ("settled", "winner", "search", "confirm", "timing")
     found = {key: value for key, value in vars(row).items() if key not in elsewhere}
-    return found | {"space": space.dump(row.space), "trainer": row.trainer.name}
+    return found | {"space": space.dump(row.space), "trainer": row.trainer.name or None}
 
 
 @transaction

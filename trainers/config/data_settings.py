@@ -5,33 +5,15 @@ from typing import Any
 from ..data import DATASETS, dataset_of
 from ..data.layout import is_voc_export
 from ..declarations.accepted import choice, number, path, several, whole
-from ..declarations.setting import SMALL_IMAGE, Setting, Trait
+from ..declarations.setting import SMALL_IMAGE, Setting, Trait, limited
 from ..models import model_of
 from .recipes import RECIPES
-
-
-def _check_train_size(run: Any, size: int) -> int:
-    if size > (count := len(run.data.train)):
-        raise ValueError(f"expected at most {count}, the number of training images, not {size}")
-    return size
 
 
 def _default_image_size(run: Any) -> int:
     if size := RECIPES[run["recipe"]].get("image_size"):
         return int(size)
     return max(model_of(run).smallest_image, run.data.size if run.data.size <= SMALL_IMAGE else 32)
-
-
-def _check_image_size(run: Any, size: int) -> int:
-    if size < (smallest := model_of(run).smallest_image):
-        raise ValueError(f"{run['model']} needs at least {smallest}, not {size}")
-    return size
-
-
-def _check_max_size(run: Any, size: int) -> int:
-    if size < run["image_size"]:
-        raise ValueError(f"expected at least {run['image_size']}, not {size}")
-    return size
 
 
 DATA_SETTINGS = (
@@ -65,7 +47,7 @@ DATA_SETTINGS = (
         "Use a fixed, stratified subset of the training set. The validation part comes out of it",
         default_words="all",
         traits=Trait.SPLITS_DATA,
-        check=_check_train_size,
+        check=limited("at most", lambda run: len(run.data.train), "the number of training images"),
     ),
     Setting(
         "validation_fraction",
@@ -80,7 +62,7 @@ DATA_SETTINGS = (
         "The side of the model's input. For `faster_rcnn`, the shorter side",
         _default_image_size,
         "*recipe*",
-        check=_check_image_size,
+        check=limited("at least", lambda run: model_of(run).smallest_image, "for this model"),
     ),
     Setting(
         "max_size",
@@ -89,6 +71,6 @@ DATA_SETTINGS = (
         lambda run: round(run["image_size"] * 1000 / 600),
         "5/3 of `image_size`",
         applies=lambda run: dataset_of(run).task == "detection",
-        check=_check_max_size,
+        check=limited("at least", lambda run: run["image_size"], "the image_size"),
     ),
 )

@@ -8,7 +8,7 @@ from ..cache import remembered
 from ..data import dataset_of
 from ..data.normalisation import is_named_as_kept, recorded
 from ..declarations.accepted import FLAG, Accepted, choice, number, several, whole
-from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait
+from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait, limited
 from ..errors import SettingError
 from ..models import MODELS, model_of
 from ..models.model import NAMED_WEIGHTS
@@ -16,11 +16,9 @@ from .recipes import RECIPES
 
 
 def _from_recipe(name: str, accepts: Accepted, meaning: str = "", **more: Any) -> Setting:
-    return Setting(name, accepts, meaning, lambda run: _recipe(run)[name], "*recipe*", **more)
-
-
-def _recipe(run: Settings) -> Settings:
-    return RECIPES[run["recipe"]]
+    return Setting(
+        name, accepts, meaning, lambda run: RECIPES[run["recipe"]][name], "*recipe*", **more
+    )
 
 
 def _when(key: str, value: str) -> Callable[[Settings], bool]:
@@ -46,22 +44,16 @@ def _check_recipe(run: Settings, name: str) -> str:
     return name
 
 
-def _check_batch_size(run: Settings, size: int) -> int:
-    if size < model_of(run).smallest_batch:
-        raise ValueError(f"batch normalisation needs at least 2, not {size}")
-    return size
-
-
 def _default_lr(run: Settings) -> Any:
     """SGD's rate would wreck Adam, and the reverse."""
     is_sgd = run["optimizer"] == "sgd"
-    if is_sgd == (_recipe(run)["optimizer"] == "sgd"):
-        return _recipe(run)["lr"]
+    if is_sgd == (RECIPES[run["recipe"]]["optimizer"] == "sgd"):
+        return RECIPES[run["recipe"]]["lr"]
     return RECIPES["cifar10" if is_sgd else "lenet"]["lr"]
 
 
 def _default_milestones(run: Settings) -> list[int]:
-    recipe, epochs = _recipe(run), run["epochs"]
+    recipe, epochs = RECIPES[run["recipe"]], run["epochs"]
     scaled = [int(epoch * epochs / recipe["epochs"] + 0.5) for epoch in recipe["milestones"]]
     return [epoch for epoch in scaled if 0 < epoch < epochs]
 
@@ -122,7 +114,9 @@ TRAINING_SETTINGS = (
         "batch_size",
         whole(1),
         "At least 2, but for `faster_rcnn` and your own model",
-        check=_check_batch_size,
+        check=limited(
+            "at least", lambda run: model_of(run).smallest_batch, "for batch normalisation"
+        ),
     ),
     _from_recipe("optimizer", choice(["sgd", "adam", "adamw"]), traits=Trait.SWITCH),
     Setting(
@@ -181,7 +175,7 @@ TRAINING_SETTINGS = (
         "flip",
         FLAG,
         "Mirror half of the training images",
-        lambda run: _recipe(run)["flip"] and run["dataset"] != "digits",
+        lambda run: RECIPES[run["recipe"]]["flip"] and run["dataset"] != "digits",
         "true; false for `digits`",
     ),
     Setting(

@@ -122,6 +122,11 @@ class Data:
             return names
         return [names[each] if names and isinstance(each, int) else each for each in self.classes]
 
+    @property
+    def class_count(self) -> int:
+        """That of a published data set is known with no download."""
+        return getattr(self.train, "class_count", 0) or len(self.class_names)
+
     def _number(self, part: Part) -> Indices:
         numbers = {label: number for number, label in enumerate(self.classes)}
         try:

@@ -46,3 +46,14 @@ def arguments(settings: Settings, owner: str) -> dict[str, Any]:
     """The arguments of a user's callable: `model.depth` is `depth` of the model's."""
     prefix = f"{owner}."
     return {key[len(prefix) :]: value for key, value in settings.items() if key.startswith(prefix)}
+
+
+def limited(word: str, limit: Callable[[Any], int], why: str) -> Callable[[Any, int], int]:
+    """A `check` for a whole number that is `at least` or `at most` what other settings say."""
+
+    def check(run: Any, value: int) -> int:
+        if value < limit(run) if word == "at least" else value > limit(run):
+            raise ValueError(f"expected {word} {limit(run)}, {why}, not {value}")
+        return value
+
+    return check

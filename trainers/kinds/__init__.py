@@ -11,6 +11,6 @@ __all__ = ["BuiltIn", "Command", "Function", "Trainer", "stored_trainer"]
 
 def stored_trainer(name: str | None) -> Trainer:
     """From the `name` that a study's rows were stored with."""
-    if name is None:
+    if not name:
         return BuiltIn()
     return Function(name) if is_callable_name(name) else Command(name)

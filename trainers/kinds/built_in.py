@@ -1,7 +1,6 @@
 """Our own trainer. Its parts are imported when needed, as a table should load no torch."""
 
 import socket
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from ..plugins.usercode import UserCode, is_callable_name
 from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
 
 
-@dataclass
 class BuiltIn(Trainer):
     declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
     outside_the_id = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
@@ -56,10 +54,8 @@ class BuiltIn(Trainer):
         prepare(settings, code, download=download)
 
     def preloaded(self, code: UserCode) -> list[str]:
-        training = [
-            f"bandsweep.trainers.{name}" for name in ("layers", "training.loop", "training.speed")
-        ]
-        return super().preloaded(code) + training
+        ours = ("layers", "training.loop", "training.speed")
+        return super().preloaded(code) + [f"bandsweep.trainers.{name}" for name in ours]
 
     def minds_hardware(self, has_gpu: bool) -> bool:
         return True

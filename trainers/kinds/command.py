@@ -6,7 +6,7 @@ import selectors
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,10 @@ from .program import Epochs, Program
 from .trainer import Order
 
 
-@dataclass
 class Command(Program):
-    def __post_init__(self) -> None:
-        self.words = tuple(template.words(self.name))
+    @cached_property
+    def words(self) -> list[str]:
+        return template.words(self.name)
 
     def resolve(self, given: Settings, code: UserCode, precision: str) -> dict[str, Any]:
         template.check_settings(self.name, given)

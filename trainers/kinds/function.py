@@ -10,8 +10,7 @@ from ..declarations.setting import Settings
 from ..errors import InputError, missing_metric
 from ..plugins import logged
 from ..plugins.usercode import UserCode
-from .nesting import nested
-from .program import Epochs, Program
+from .program import Epochs, Program, nested
 from .trainer import Hardware, Order, require_gpu
 
 _BUILT_ON_TORCH = {"torch", "torchvision", "timm", "lightning", "pytorch_lightning"}

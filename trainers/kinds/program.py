@@ -3,36 +3,22 @@
 import json
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import deepcopy
 from typing import Any
 
 from ..declarations.setting import Settings
-from ..errors import InputError, missing_metric
+from ..errors import InputError, SettingError, missing_metric
 from ..plugins import logged
 from ..plugins.logged import Metrics
 from ..plugins.usercode import UserCode
-from .nesting import nested
 from .trainer import Order, Tell, Trainer
 
 MAX_EPOCHS = 100_000
 
 
-@dataclass
 class Program(Trainer):
-    name: str = field()
-    metric_label: str = "accuracy"
-    metric_names: Mapping[str, str] = field(default_factory=dict)  # by split, if they differ
-
     def resolve(self, given: Settings, code: UserCode, precision: str) -> dict[str, Any]:
         return {**given, **nested(given)}  # tables name a nested setting by its dotted name
-
-    def metric(self, settings: Settings) -> str:
-        return self.metric_label
-
-    def first_judged_epoch(self, settings: Settings) -> int:
-        if not isinstance(settings.get("epochs"), int):
-            raise InputError("pruner: with your own trainer, give `prune_after` or `epochs`")
-        return int(settings["epochs"]) // 2 + 1
 
     def train(self, order: Order, code: UserCode, tell: Tell) -> None:
         epochs = Epochs(self, order, tell)
@@ -83,3 +69,39 @@ class Epochs:
 def _epoch_number(metrics: Metrics) -> float:
     number = metrics.get("epoch", metrics.get("Epoch"))
     return float("nan") if number is None else number
+
+
+def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`optimizer.lr` moved into `optimizer`, if that can hold it. Other names stay as written."""
+    result: dict[str, Any] = {}
+    for key in sorted(settings, key=len):  # a mapping comes before the names that reach into it
+        owners = (name for name in result if key.startswith(f"{name}."))
+        owner = next((name for name in owners if isinstance(result[name], dict | list)), None)
+        if owner is None:
+            result[key] = settings[key]
+            continue
+        inner = result[owner] = deepcopy(result[owner])
+        *path, last = key.removeprefix(f"{owner}.").split(".")
+        for name in path:
+            place = _place(inner, name, key)
+            inner = inner.setdefault(place, {}) if isinstance(inner, dict) else inner[place]
+        inner[_place(inner, last, key)] = settings[key]
+    return {key: result[key] for key in settings if key in result}
+
+
+def holds(value: Any, path: str) -> bool:
+    """Whether there is something at a dotted path within a value."""
+    for name in path.split("."):
+        try:
+            value = value[_place(value, name, path)]
+        except (SettingError, KeyError):
+            return False
+    return True
+
+
+def _place(inner: Any, name: str, key: str) -> Any:
+    if isinstance(inner, dict):
+        return name
+    if isinstance(inner, list) and name.isdecimal() and int(name) < len(inner):
+        return int(name)
+    raise SettingError(key, f"{inner!r} is not a mapping, nor a list with an item {name}")

@@ -3,7 +3,7 @@
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -41,13 +41,20 @@ class TestSet(NamedTuple):
     overlap: int = 0  # its images that are training images too
 
 
+@dataclass
 class Trainer(ABC):
-    name: str | None = None  # as the study file gives it
+    name: str = ""  # as the study file gives it; ours has none
+    metric_label: str = "accuracy"
+    metric_names: Mapping[str, str] = field(default_factory=dict)  # by split, if they differ
     declared: ClassVar[Mapping[str, Setting]] = {}  # the settings whose meaning we know
     metric_labels: ClassVar[Mapping[str, str]] = {}  # of the metrics that we know, all percentages
     outside_the_id: ClassVar[Sequence[str]] = ()  # those that may differ between equal runs
     can_be_timed: ClassVar[bool] = False  # step by step, for `plan` and for a TTM
-    words: tuple[str, ...] = ()  # if it runs as a process of its own, its command line
+
+    @property
+    def words(self) -> list[str]:
+        """Its command line, if it runs as a process of its own."""
+        return []
 
     def setting(self, key: str) -> Setting | None:
         """Its declaration or, for an argument such as `model.depth`, that of its owner."""
@@ -74,12 +81,14 @@ class Trainer(ABC):
     def content(self, settings: Settings, code: UserCode, split: str) -> dict[str, Any]:
         """What a run's result depends on, beside its seed and its split."""
 
-    @abstractmethod
-    def metric(self, settings: Settings) -> str: ...
+    def metric(self, settings: Settings) -> str:
+        return self.metric_label
 
-    @abstractmethod
     def first_judged_epoch(self, settings: Settings) -> int:
         """For a pruner. Regularised runs look worse until the learning rate has dropped."""
+        if not isinstance(settings.get("epochs"), int):
+            raise InputError("pruner: with your own trainer, give `prune_after` or `epochs`")
+        return int(settings["epochs"]) // 2 + 1
 
     def test_set(self, settings: Settings, code: UserCode) -> TestSet:
         return TestSet()

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from ..declarations.accepted import Accepted, choice, number, several, whole
 from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait
 from ..errors import SettingError
+from ..lazily import nn
 from ..models import model_of
 from .method import Method
-
-if TYPE_CHECKING:
-    from torch import nn
 
 
 def _default_stages(run: Settings) -> list[int]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from ..declarations.setting import Setting, Settings
+from ..lazily import nn, torch
 from ..plugins.usercode import UserCode
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
 
 METHODS: dict[str, type[Method]] = {}
 
@@ -33,6 +31,6 @@ class Method:
         """Called for each training batch, once it is cropped, normalised and on the device."""
         return inputs, targets
 
-    def on_loss(self, loss: Tensor, outputs: Any, targets: Any) -> Tensor:
+    def on_loss(self, loss: torch.Tensor, outputs: Any, targets: Any) -> torch.Tensor:
         """Called in each training step, with a classifier's logits or a detector's losses."""
         return loss

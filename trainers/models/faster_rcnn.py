@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from ..data.normalisation import fixed_statistics
 from ..declarations.accepted import FLAG, whole
 from ..declarations.setting import Setting, Settings
+from ..lazily import nn
 from .model import MODELS, WEIGHTS, WIDTH, Model
 from .resnet import resnet
-
-if TYPE_CHECKING:
-    from torch import nn
 
 # Freezing random weights would only keep them random.
 FROZEN_STAGES = Setting(
@@ -42,7 +40,6 @@ def _as_float32(module: nn.Module, inputs: Any, output: Any) -> Any:
 
 def faster_rcnn(settings: Settings, classes: int) -> nn.Module:
     """`classes` leaves out the background. The pyramid and the head scale with `width`."""
-    from torch import nn
     from torchvision.models.detection.backbone_utils import BackboneWithFPN
     from torchvision.models.detection.faster_rcnn import FasterRCNN, FastRCNNPredictor, TwoMLPHead
 

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..declarations.setting import Settings
+from ..lazily import nn
 from .model import MODELS, Model
-
-if TYPE_CHECKING:
-    from torch import nn
 
 
 def lenet(settings: Settings, classes: int) -> nn.Module:
-    from torch import nn
-
     from ..layers import WaveletGain2d
 
     def block(inputs: int, outputs: int) -> nn.Module:

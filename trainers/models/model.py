@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..declarations.accepted import path, whole
 from ..declarations.setting import Setting, Settings, Trait
-
-if TYPE_CHECKING:
-    from torch import nn
+from ..lazily import nn
 
 NAMED_WEIGHTS = ("none", "imagenet")  # any other value is a file
 

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING
 
 from ..declarations.accepted import choice
 from ..declarations.setting import SMALL_IMAGE, Setting, Settings
+from ..lazily import nn
 from .model import MODELS, WEIGHTS, WIDTH, Model, fit_for_weights
-
-if TYPE_CHECKING:
-    from torch import nn
 
 STEM = Setting(
     "stem",
@@ -26,7 +23,6 @@ STEM = Setting(
 
 def resnet(settings: Settings, classes: int) -> nn.Module:
     """PyTorch's own initialisation, which is Kaiming uniform, is left as it is."""
-    from torch import nn
     from torchvision.models.resnet import BasicBlock, Bottleneck
 
     block = Bottleneck if settings["model"] == "resnet50" else BasicBlock

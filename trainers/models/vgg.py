@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING
 
 from ..declarations.setting import Settings
+from ..lazily import nn
 from .model import MODELS, Model
-
-if TYPE_CHECKING:
-    from torch import nn
 
 _BLOCKS = (2, 1), (2, 2), (3, 4), (3, 8), (3, 8)  # convolutions, and channels in widths
 _CONVOLUTIONS = (0, 3), (7, 10), (14, 17, 20), (24, 27, 30), (34, 37, 40)  # in `features`
 
 
 def vgg16(settings: Settings, classes: int) -> nn.Module:
-    from torch import nn
-
     features, channels = nn.Sequential(), 3
     for depth, factor in _BLOCKS:
         for _ in range(depth):

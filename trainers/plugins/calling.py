@@ -5,6 +5,7 @@ import traceback
 from typing import Any
 
 from ..errors import SettingError
+from ..lazily import nn
 from .usercode import UserCode
 
 
@@ -22,8 +23,6 @@ def call(code: UserCode, key: str, spec: str, /, *args: Any, **kwargs: Any) -> A
 
 
 def build_module(code: UserCode, key: str, spec: str, given: dict[str, Any], *args: int) -> Any:
-    from torch import nn
-
     built = call(code, key, spec, *args, **given)
     if not isinstance(built, nn.Module):
         raise SettingError(key, f"{spec} must return a torch.nn.Module, not {type(built).__name__}")

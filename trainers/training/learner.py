@@ -15,7 +15,6 @@ from ..plugins.usercode import UserCode
 from .assembly import build_model
 from .device import best_precision, device, keep_freed_memory
 from .narrow import guard_narrow_convolutions
-from .schedule import learning_rate
 from .tasks import Batch, Task
 
 
@@ -30,6 +29,17 @@ def reseed(seed: int, epoch: int) -> np.random.Generator:
     np.random.seed(number)
     random.seed(number)
     return np.random.default_rng(for_data)
+
+
+def learning_rate(settings: Settings, done: int, steps_per_epoch: int) -> float:
+    """For the step that follows `done` others."""
+    rate: float = settings["lr"] * min(1, (done + 1) / (settings["warmup_steps"] + 1))
+    if settings["schedule"] == "step":
+        drops = sum(done >= epoch * steps_per_epoch for epoch in settings["milestones"])
+        rate *= settings["lr_drop"] ** drops
+    elif settings["schedule"] == "cosine":
+        rate *= (1 + math.cos(math.pi * done / (settings["epochs"] * steps_per_epoch))) / 2
+    return rate
 
 
 class Learner:

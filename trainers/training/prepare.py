@@ -1,9 +1,10 @@
 """Do once, before any run, what each run would otherwise do or fail at on its own."""
 
+from __future__ import annotations
+
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +14,9 @@ from ..data.overlap import shared_images
 from ..data.public import Published
 from ..declarations.setting import Settings
 from ..errors import SettingError
+from ..lazily import nn, torch
 from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
-
-if TYPE_CHECKING:
-    from torch import nn
 
 _PASSES = 100  # a block that runs in one step of ten is missed once in 37,000 models
 
@@ -34,12 +33,9 @@ def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> Non
 
 
 def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
-    import torch
-
     from .assembly import build_model, try_batch
-    from .tasks import class_count
 
-    classes = class_count(open_data(settings, code))
+    classes = open_data(settings, code).class_count
     with torch.random.fork_rng(devices=[]):
         model = build_model(settings, classes, code)
         if not own:
@@ -55,25 +51,23 @@ def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
             _try_stage(model, str(stage), settings, code)
 
 
-def _try_stage(model: "nn.Module", stage: str, settings: Settings, code: UserCode) -> None:
+def _try_stage(model: nn.Module, stage: str, settings: Settings, code: UserCode) -> None:
     """Refuse a stage where no layer can change the logits, so that the method would be a placebo.
 
     The layers give NaN in place of their output. Unlike a gradient, it passes frozen parts too.
     """
-    import torch
-
     from .assembly import try_batch
 
     parts = model.get_submodule(stage).named_modules()
     layers = [part for name, part in parts if name.rpartition(".")[2] == settings["placement"]]
     called = False
 
-    def spoil(layer: "nn.Module", inputs: object, output: torch.Tensor) -> torch.Tensor:
+    def spoil(layer: nn.Module, inputs: object, output: torch.Tensor) -> torch.Tensor:
         nonlocal called
         called = True
         return output * torch.nan
 
-    def logits(seed: int, spoilt: "list[nn.Module]") -> torch.Tensor:
+    def logits(seed: int, spoilt: list[nn.Module]) -> torch.Tensor:
         with _seeded(seed), ExitStack() as hooks:
             for layer in spoilt:
                 hooks.enter_context(layer.register_forward_hook(spoil))
@@ -97,7 +91,7 @@ def _try_stage(model: "nn.Module", stage: str, settings: Settings, code: UserCod
 
 
 @contextmanager
-def _buffers_kept(model: "nn.Module") -> Iterator[None]:
+def _buffers_kept(model: nn.Module) -> Iterator[None]:
     """NaN left in a running mean would pass for an effect of the next stage."""
     saved = [
         (part, name, buffer.clone())
@@ -112,8 +106,6 @@ def _buffers_kept(model: "nn.Module") -> Iterator[None]:
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
     """Seed the global generators for a while."""
-    import torch
-
     python, numpy = random.getstate(), np.random.get_state()
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, count, islice
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 from scipy import special
 
-from ..cache import digest
 from ..data import open_data
-from ..data.parts import Data, Part, select
+from ..data.parts import Data, select
 from ..data.public import Published
 from ..declarations.setting import Settings
 from ..errors import InputError
@@ -28,15 +28,12 @@ _RATE = 1e-6  # small enough that no setting diverges while it is timed
 _TOLERANCE = 0.025  # of a TTM, at 95% confidence
 
 
-class _Noise(Part):
-    """Stands in for a published data set, so that timing downloads nothing."""
+class _Noise(Published):
+    """Stands in for a part of a published data set, so that timing downloads nothing."""
 
-    def __init__(self, length: int, classes: int) -> None:
-        self.name, self.length, self.classes = "noise", length, classes
-        self.fingerprint = digest([self.name, length])
-
-    def __len__(self) -> int:
-        return self.length
+    def __init__(self, part: Any, limit: float) -> None:
+        self.count, self.class_count = int(min(len(part), limit)), part.class_count
+        self.name = self.fingerprint = f"noise-{self.count}"
 
     def image(self, index: int) -> Image.Image:
         return Image.fromarray(
@@ -44,17 +41,13 @@ class _Noise(Part):
         )
 
     def read_labels(self) -> Sequence[int]:
-        return [index % self.classes for index in range(self.length)]
+        return [index % self.class_count for index in range(self.count)]
 
 
-def _stand_in(data: Data, limit: int | None = None) -> Data:
-    def noise(part: Part) -> Part:
-        assert isinstance(part, Published)
-        return _Noise(min(len(part), limit or len(part)), part.class_count)
-
+def _stand_in(data: Data, limit: float = math.inf) -> Data:
     if not isinstance(data.train, Published):
         return data
-    return Data(noise(data.train), lambda: noise(data.test))
+    return Data(_Noise(data.train, limit), lambda: _Noise(data.test, limit))
 
 
 def _learner(settings: Settings, code: UserCode) -> Learner:

@@ -1,8 +1,8 @@
 """All that differs between classification and detection: the batches, the loss and the score."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,6 @@ from torch.nn.functional import cross_entropy
 from ..data.boxes import TO_EDGES, BoxFeed
 from ..data.feeds import ImageFeed
 from ..data.parts import Data, select
-from ..data.public import Published
 from ..declarations.setting import Settings
 from ..metrics.average_precision import Detections, mean_average_precision
 from ..models import model_of
@@ -20,30 +19,15 @@ from .device import device
 Batch = tuple[Any, Any]  # inputs, of which `len` is the number of images, and targets
 
 
-class Task(Protocol):
-    classes: int
-    has_one_shape: bool  # of its batches
-
-    @property
-    def feed(self) -> ImageFeed | BoxFeed: ...
-
-    def loss(self, model: nn.Module, inputs: Any, targets: Any) -> tuple[Tensor, Any]:
-        """With the model's outputs."""
-
-    def score(self, model: nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
-        """The metric is NaN if the model's outputs are not finite."""
-
-
 class Classification:
-    has_one_shape = True
+    """`loss` also gives the model's outputs. `score` gives NaN if those are not finite."""
 
     def __init__(self, settings: Settings, data: Data, split: str) -> None:
         trained, scored = select(settings, data, split)
         self.feed = ImageFeed(settings, trained, scored, device(), data.streams(settings))
-        self.classes = class_count(data)
+        self.classes, self.has_one_shape = data.class_count, True
 
-    @staticmethod
-    def loss(model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         logits = model(inputs).float()
         return cross_entropy(logits, targets), logits
 
@@ -61,14 +45,13 @@ class Classification:
 
 
 class Detection:
-    has_one_shape = False
-
     def __init__(self, settings: Settings, data: Data, split: str) -> None:
         self.feed = BoxFeed(settings, *select(settings, data, split), device())
-        self.classes = class_count(data)
+        self.classes, self.has_one_shape = data.class_count, False
 
-    @staticmethod
-    def loss(model: nn.Module, inputs: list[Tensor], targets: list[Any]) -> tuple[Tensor, Any]:
+    def loss(
+        self, model: nn.Module, inputs: list[Tensor], targets: list[Any]
+    ) -> tuple[Tensor, Any]:
         losses = model(inputs, targets)
         return torch.stack(list(losses.values())).sum(), losses
 
@@ -78,7 +61,10 @@ class Detection:
 
         # The detector filters out boxes that are NaN, which would pass for a score of 0.
         def watch(module: nn.Module, inputs: Any, outputs: Any) -> None:
-            finite.extend(x.isfinite().all() for part in outputs for x in _tensors(part))
+            for part in outputs:  # a tensor, or one for each level of the pyramid
+                finite.extend(
+                    x.isfinite().all() for x in (part if isinstance(part, list) else [part])
+                )
 
         heads = [model.get_submodule(name) for name in ("rpn.head", "roi_heads.box_predictor")]
         with heads[0].register_forward_hook(watch), heads[1].register_forward_hook(watch):
@@ -91,20 +77,9 @@ class Detection:
         return {"map": mean_average_precision(detections, truths) if finite[0] else math.nan}
 
 
-def _tensors(part: Tensor | list[Tensor]) -> list[Tensor]:
-    return [part] if isinstance(part, Tensor) else part
-
-
-def class_count(data: Data) -> int:
-    """Less a detector's background."""
-    train = data.train
-    if isinstance(train, Published):  # known with no download
-        return train.class_count
-    return len(data.class_names)
-
-
-_TASKS: dict[str, Callable[..., Task]] = {"classification": Classification, "detection": Detection}
+Task = Classification | Detection
 
 
 def open_task(settings: Settings, data: Data, split: str) -> Task:
-    return _TASKS[model_of(settings).task](settings, data, split)
+    tasks: dict[str, type[Task]] = {"classification": Classification, "detection": Detection}
+    return tasks[model_of(settings).task](settings, data, split)

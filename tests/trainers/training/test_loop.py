@@ -12,9 +12,8 @@ from torch.utils._pytree import tree_leaves
 from bandsweep.trainers.data import open_data
 from bandsweep.trainers.training import speed
 from bandsweep.trainers.training.assembly import build_model
-from bandsweep.trainers.training.learner import Learner
+from bandsweep.trainers.training.learner import Learner, learning_rate
 from bandsweep.trainers.training.loop import train
-from bandsweep.trainers.training.schedule import learning_rate
 from bandsweep.trainers.training.tasks import open_task
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
