@@ -14,7 +14,7 @@ from .images import SCORED_SHARE, centre_crop, random_crop
 from .normalisation import Statistics, fixed_statistics
 from .parts import Indices, Selection
 
-Batch = tuple[Tensor, Tensor]
+ImageBatch = tuple[Tensor, Tensor]
 Rows = TypeVar("Rows", Tensor, Indices)
 
 
@@ -35,8 +35,9 @@ class ImageFeed:
     ) -> None:
         self.settings, self.trained, self.scored, self.device = settings, trained, scored, device
         self.size, self.batch_size = settings["image_size"], settings["batch_size"]
-        # A last batch of one image cannot be batch-normalised.
-        self.count = len(trained.indices) - (len(trained.indices) % self.batch_size == 1)
+        self.count = len(trained.indices)
+        if self.count % self.batch_size == 1:  # a last batch of one cannot be batch-normalised
+            self.count -= 1
         self._held = {
             part: torch.from_numpy(decoded(part, self.size)).to(device)
             for part in ([] if streamed else {trained.part, scored.part})
@@ -63,7 +64,7 @@ class ImageFeed:
         deviation = (shares @ levels**2 - mean**2).clamp(min=255**-2).sqrt()
         return Statistics(mean.float().tolist(), deviation.float().tolist())
 
-    def _read(self, chosen: Selection, order: Indices, key: int | None = None) -> Iterator[Batch]:
+    def _read(self, chosen: Selection, order: Indices, key: int | None = None) -> Iterator[ImageBatch]:
         """B × H × W × 3 bytes and labels. `key` seeds resized crops, else they are central."""
         labels = in_batches(torch.from_numpy(chosen.labels[order]).to(self.device), self.batch_size)
         if self._held:
@@ -90,11 +91,13 @@ class ImageFeed:
         images = rows.view(pixels.shape).permute(0, 3, 1, 2)
         return images if self.settings["channels_last"] else images.contiguous()
 
-    def training(self, rng: np.random.Generator) -> Iterator[Batch]:
+    def training(self, rng: np.random.Generator) -> Iterator[ImageBatch]:
         order = rng.permutation(self.trained.indices)[: self.count]
         padding = self.settings.get("crop_padding", 0)
         corners = rng.integers(2 * padding + 1, size=(self.count, 2))
-        flips = rng.integers(2, size=(self.count, 1)) * self.settings["flip"]
+        flips = rng.integers(2, size=(self.count, 1))  # always drawn, so later draws are the same
+        if not self.settings["flip"]:
+            flips[:] = 0
         moves = torch.from_numpy(np.hstack([corners, flips])).to(self.device)
         batches = self._read(self.trained, order, int(rng.integers(2**63)))
         return (
@@ -104,7 +107,7 @@ class ImageFeed:
             )
         )
 
-    def scoring(self) -> Iterator[Batch]:
+    def scoring(self) -> Iterator[ImageBatch]:
         batches = self._read(self.scored, self.scored.indices)
         return ((self._normalise(pixels), labels) for pixels, labels in batches)
 

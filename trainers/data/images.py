@@ -37,7 +37,7 @@ def _opened(file: Path | bytes, name: object = None) -> Iterator[Image.Image]:
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
-    """Not by `exif_transpose`, which writes all tags back and fails on any odd one."""
+    """What makes the image upright. Pillow's `exif_transpose` would fail on any malformed tag."""
     with suppress(Exception):  # a viewer, too, shows an image with broken EXIF as it is stored
         return _TURNS[image.getexif()[ExifTags.Base.Orientation]]
     return None
@@ -88,7 +88,10 @@ def centre_crop(image: Image.Image, size: int, share: float = 1.0) -> np.ndarray
 
 
 def random_crop(image: Image.Image, size: int, rng: np.random.Generator) -> np.ndarray:
-    """ImageNet's usual crop: 8% to 100% of the area, at a ratio from 3:4 to 4:3, resized."""
+    """ImageNet's usual crop: 8% to 100% of the area, at a ratio from 3:4 to 4:3, resized.
+
+    torchvision's draws from the global generator, so on threads a seed would not fix its crops.
+    """
     for _ in range(10):
         area = image.width * image.height * rng.uniform(0.08, 1)
         ratio = (4 / 3) ** rng.uniform(-1, 1)

@@ -115,6 +115,7 @@ def fashion_mnist(settings: Settings) -> Data:
 
 
 def _fashion_file(name: str, folders: list[Path]) -> bytes:
+    """torchvision's reader would refuse Debian's files, and unpack others into their folder."""
     path = next((f / name for f in folders if (f / name).exists()), folders[0] / name)
     with reading(path, f"this file of Fashion-MNIST, or a download of {FASHION_URL}/{name}"):
         if not path.exists():

@@ -60,8 +60,11 @@ def read_annotation(path: Path) -> Annotation:
     return Annotation(corners_array, names, np.array(difficult, bool), size)
 
 
-def _fit(annotation: Annotation, path: Path, photograph: Path) -> bool:
-    """Whether the boxes are on the upright image: some tools ignore the EXIF rotation."""
+def _check_fit(annotation: Annotation, path: Path, photograph: Path) -> bool:
+    """Check that the boxes fit the photograph, and return whether they are on it when upright.
+
+    Some tools ignore the EXIF rotation, and annotate the image as it is stored.
+    """
     upright, stored = read_sizes(photograph)
     width, height = annotation.size if all(annotation.size) else upright
     expected = f"{path}: expected an annotation that fits {photograph.name}"
@@ -123,7 +126,7 @@ class Photographs(Part):
                 f"not {min(unknown)!r}"
             )
         labels = np.array([self.class_names.index(name) + 1 for name in annotation.names], np.int64)
-        upright = _fit(annotation, path, photograph)
+        upright = _check_fit(annotation, path, photograph)
         return Objects(annotation.boxes, labels, annotation.difficult), upright
 
     def example(self, index: int) -> tuple[Image, Objects]:
@@ -155,7 +158,9 @@ def voc(settings: Settings) -> Data:
 
     def year(number: int, use: str) -> Path:
         name = f"VOC{number}"
-        places = [root / name, root / "VOCdevkit" / name] + [root] * (export or root.name == name)
+        places = [root / name, root / "VOCdevkit" / name]
+        if export or root.name == name:
+            places.append(root)
         for place in places:
             if place.is_dir():
                 return place / "ImageSets" / "Main"
@@ -166,7 +171,8 @@ def voc(settings: Settings) -> Data:
         return next(filter(Path.exists, paths), paths[0])
 
     years = [year(number, "as `years` lists it") for number in settings.get("years", [2007])]
-    lists = [listing(folder, "trainval", *["train"] if export else []) for folder in years]
+    train_names = ["trainval", "train"] if export else ["trainval"]
+    lists = [listing(folder, *train_names) for folder in years]
     train = Photographs(lists)
 
     def open_test() -> Photographs:

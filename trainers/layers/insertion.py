@@ -10,7 +10,7 @@ from torch.nn.modules.lazy import LazyModuleMixin
 
 from .wavelet_gain import WaveletGain2d
 
-Model = TypeVar("Model", bound=nn.Module)
+AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
 _CONVOLUTIONS = (nn.Conv2d, nn.ConvTranspose2d, WaveletGain2d)
 _PLACEMENTS = ("after_conv", "before_conv")
@@ -85,11 +85,11 @@ def _build(layer: Callable[[], nn.Module] | nn.Module, conv: nn.Module) -> nn.Mo
 
 
 def insert(
-    model: Model,
+    model: AnyModule,
     layer: Callable[[], nn.Module] | nn.Module,
     names: str | Sequence[str],
     placement: str = "after_conv",
-) -> Model:
+) -> AnyModule:
     """Put a layer before or after each convolution in the named submodules, in place.
 
     `layer` is a factory, or a module to copy: every convolution gets its own. It becomes a child

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torchvision.ops import box_iou
 
 from ..data.voc import Objects
 from ..errors import InputError
@@ -54,10 +56,6 @@ def judge(found: Detections, truth: Objects, threshold: float) -> np.ndarray:
 
 
 def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    def area(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return np.asarray((high - low + 1).clip(min=0).prod(-1))
-
-    a, b = first.astype(float)[:, None], second.astype(float)[None]
-    common = area(np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:]))
-    union = area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - common
-    return np.asarray(common / union)
+    # VOC's boxes include their last pixel, and torchvision's end just before it.
+    edges = [torch.from_numpy(np.add(boxes, [0.0, 0.0, 1.0, 1.0])) for boxes in (first, second)]
+    return np.asarray(box_iou(*edges).numpy())

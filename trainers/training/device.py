@@ -20,11 +20,15 @@ def best_precision(*, cpu: bool = False) -> str:
     """Mixed precision only where the hardware has it: emulated, it is slower than float32."""
     if not cpu and device().type == "cuda":
         major, _ = torch.cuda.get_device_capability()
-        return "bfloat16" if major >= 8 else "float16" if major == 7 else "float32"
+        if major >= 8:
+            return "bfloat16"
+        return "float16" if major == 7 else "float32"
+    # Environment variables can hold torch, or oneDNN, to the kernels of an older processor.
     is_held_back = torch.backends.cpu.get_cpu_capability() != "AVX512" or re.fullmatch(
         _WITHOUT_BFLOAT16, os.environ.get("ONEDNN_MAX_CPU_ISA", ""), re.I
     )
-    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() and not is_held_back else "float32"
+    has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16")
+    return "bfloat16" if has_bfloat16 and not is_held_back else "float32"
 
 
 def device_name() -> str:
