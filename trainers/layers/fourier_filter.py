@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .operators import operator
 from .transforms.dct import dct
-from .transforms.maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
+from .transforms.maps import as_planes, layout_of, packed, pieces
 
 _PIECE_ELEMENTS = 1 << 18  # masks are drawn piece by piece, so seeded results depend on this
 
@@ -18,28 +17,26 @@ def _least_kept(magnitudes: Tensor, eta: float) -> Tensor:
     """Each float32 map's least entry that is not below its `eta` quantile."""
     rows = magnitudes.flatten(2)
     rank = math.ceil(round(eta * (rows.shape[2] - 1), 9))  # 0.07 × 100 falls just past rank 7
-    if rows.is_cpu:
-        # NumPy's selection is vectorised, unlike torch's. It is fastest on integers, and the bits
-        # of non-negative floats are in the floats' own order.
-        rows = torch.from_numpy(np.partition(rows.numpy().view(np.int32), rank).view(np.float32))
+    if rows.is_cpu:  # NumPy's selection is vectorised, unlike torch's
+        rows = torch.from_numpy(np.partition(rows.numpy(), rank))
     else:
         rows = rows.sort().values
     return rows[..., rank, None, None]
 
 
 def _survivors(like: Tensor, p: float) -> Tensor:
-    """Zeros with probability `p`, else ones. 16 bits each quarter the generator's work."""
+    """Zeros with probability `p`, else ones. Each random 64-bit word serves four entries."""
     count = like.numel()
-    words = torch.empty(-(-count // 4), dtype=torch.int64, device=like.device)
+    words = torch.empty(math.ceil(count / 4), dtype=torch.int64, device=like.device)
     draws = words.random_(-(2**63), None).view(torch.int16)[:count].view(like.shape)
     return draws.ge_(min(round(p * 2**16), 2**16 - 1) - 2**15)
 
 
 def _synthesise(coefficients: Tensor, mask: Tensor, rate: float, out: Tensor) -> None:
-    """Write the maps of the kept coefficients to `out`. The three layouts may differ."""
-    mask = in_layout(mask, layout_of(coefficients)).to(out.dtype)
+    """Write the maps of the kept coefficients to `out`."""
+    mask = mask.contiguous(memory_format=layout_of(coefficients)).to(out.dtype)
     maps = dct(coefficients.to(out.dtype).mul_(mask), inverse=True)
-    torch.mul(in_layout(maps, layout_of(out)), 1 / (1 - rate), out=out)
+    torch.mul(maps, 1 / (1 - rate), out=out)
 
 
 def _outputs(x: Tensor, *_: object) -> tuple[Tensor, Tensor]:
@@ -51,17 +48,15 @@ def compute(x: Tensor, p: Tensor, eta: Tensor, dims: int, token: Tensor) -> tupl
     x = packed(x)
     y, kept = _outputs(x)
     rate, quantile = float(p), float(eta)
-    with no_autocast(x):
-        for piece, target, mask in pieces(
-            _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, kept))
-        ):
-            # Half-precision coefficients would tie so often that too few were pruned.
-            coefficients = dct(piece.to(torch.promote_types(x.dtype, torch.float32)))
-            mask.copy_(_survivors(piece, rate))
-            if quantile > 0:
-                magnitudes = in_layout(coefficients, torch.contiguous_format).abs().float()
-                mask &= magnitudes.ge_(_least_kept(magnitudes, quantile)).bool().view(mask.dtype)
-            _synthesise(coefficients, mask, rate, target)
+    planes = [as_planes(maps, dims) for maps in (x, y, kept)]
+    for piece, out, mask in pieces(_PIECE_ELEMENTS, *planes):
+        # Half-precision coefficients would tie so often that too few were pruned.
+        coefficients = dct(piece.to(torch.promote_types(x.dtype, torch.float32)))
+        mask.copy_(_survivors(piece, rate))
+        if quantile > 0:
+            magnitudes = coefficients.contiguous().abs().float()
+            mask &= magnitudes.ge_(_least_kept(magnitudes, quantile)).bool().view(mask.dtype)
+        _synthesise(coefficients, mask, rate, out)
     return y, kept
 
 
@@ -69,11 +64,7 @@ def rescale(x: Tensor, kept: Tensor, p: Tensor, dims: int) -> Tensor:
     """The layer with a given mask. This linear map is its own transpose."""
     x = packed(x)
     y = torch.empty_like(x)
-    with no_autocast(x):
-        for piece, target, mask in pieces(
-            2 * _PIECE_ELEMENTS, *(as_planes(t, dims) for t in (x, y, kept))
-        ):
-            _synthesise(dct(piece), mask, float(p), target)
+    _synthesise(dct(as_planes(x, dims)), as_planes(kept, dims), float(p), as_planes(y, dims))
     return y
 
 
@@ -91,21 +82,21 @@ def _save_rescale(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 def _backward(ctx: Any, grad: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
     if grad is not None:
         grad = _rescale(grad, *ctx.saved_tensors, ctx.p, ctx.dims)
-    return grad, *[None] * (len(ctx.needs_input_grad) - 1)
+    of_others = [None for _ in ctx.needs_input_grad[1:]]
+    return grad, *of_others
 
 
-drop_coefficients = operator(
-    "mask_coefficients",
+# Operators hide the caches and the random draws from torch.compile. The compiler's disk cache
+# knows them by name, so rename one if its fake or its backward pass changes.
+drop_coefficients = torch.library.custom_op(
+    "bandsweep::mask_coefficients",
     compute,
-    fake=_outputs,
-    save=_save_drop,
-    backward=_backward,
-    tags=(torch.Tag.nondeterministic_seeded,),
+    mutates_args=(),
+    tags=[torch.Tag.nondeterministic_seeded],
 )
-_rescale = operator(
-    "apply_coefficient_mask",
-    rescale,
-    fake=lambda x, *_: torch.empty_like(packed(x)),
-    save=_save_rescale,
-    backward=_backward,
-)
+drop_coefficients.register_fake(_outputs)
+drop_coefficients.register_autograd(_backward, setup_context=_save_drop)
+
+_rescale = torch.library.custom_op("bandsweep::apply_coefficient_mask", rescale, mutates_args=())
+_rescale.register_fake(lambda x, *_: torch.empty_like(packed(x)))
+_rescale.register_autograd(_backward, setup_context=_save_rescale)

@@ -23,7 +23,7 @@ class _WaveletDropout(DropoutLayer):
         self.levels = levels
 
     def _drop(self, x: Tensor) -> Tensor:
-        # The draw is the CPU's on every device: the host can then skip bands without waiting.
+        # Drawn on the CPU, so that reading the draw never waits for a GPU.
         count = len(band_names(self.dims, self.levels))
         kept = torch.rand(count, dtype=torch.float32, device="cpu") >= self._p
         options = " ".join(self.bands), self.wavelet, self.levels, self.dims

@@ -1,6 +1,5 @@
 """The linear map behind wavelet dropout, as an operator that saves no activation."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,47 +7,22 @@ import torch
 from torch import Tensor
 
 from ..declarations.wavelets import band_names
-from .operators import operator
-from .transforms.dwt import Transform, filter_bands
-from .transforms.lowpass import is_orthogonal, is_short
-from .transforms.maps import as_planes, in_layout, layout_of, no_autocast, packed, pieces
+from .transforms.dwt import Dwt, by_filters
+from .transforms.maps import packed
 from .transforms.wavelet_matrices import by_axis, by_one_matrix
 
-_PIECE_ELEMENTS = 1 << 19
 
-
-def by_filters(x: Tensor, gains: tuple[float, ...], transform: Transform) -> Tensor:
-    x, y = x.detach(), torch.empty_like(x)  # or embedding bags prepare for a backward pass
-    planes, out = as_planes(x, transform.dims), as_planes(y, transform.dims)
-    if x.is_contiguous():  # convolutions are vectorised over channels, so regroup the maps
-        count = x.shape[0] * x.shape[1]
-        channels = math.gcd(count, 64) if count % 16 == 0 else count
-        planes, out = (maps.view(-1, channels, *maps.shape[2:]) for maps in (planes, out))
-    # Transposed depthwise convolutions are many times slower in a CPU's half precision.
-    dtype = torch.promote_types(x.dtype, torch.float32)
-    with no_autocast(x):
-        for piece, target in pieces(_PIECE_ELEMENTS, planes, out):
-            maps = in_layout(piece.to(dtype), torch.channels_last)
-            if dtype == x.dtype and not x.is_contiguous():
-                filter_bands(maps, gains, transform, out=target)
-            else:
-                target.copy_(in_layout(filter_bands(maps, gains, transform), layout_of(x)))
-    return y
-
-
-def _method(x: Tensor, transform: Transform) -> Callable[..., Tensor]:
+def _method(x: Tensor, dwt: Dwt) -> Callable[[Tensor, tuple[float, ...], Dwt], Tensor]:
     """The fastest for these maps, as measured on a CPU."""
-    _, channels, height, width = x.shape
-    separable = transform.dims == 2 and transform.levels == 1
-    most_pixels, longest_side = 64, 0
-    if x.element_size() == 2:  # half-precision products are four times as fast
-        most_pixels, longest_side = 144 if separable else 256, 64
-    elif x.is_cpu and not x.is_contiguous():  # the other methods are at their best here
-        quick_filters = transform.dims == 1 and channels >= 32 and is_short(transform.wavelet)
-        most_pixels, longest_side = 36 if separable or quick_filters else 64, 13
-    if height * width <= most_pixels:
+    height, width = x.shape[2:]
+    if x.element_size() > 2:
+        return by_one_matrix if height * width <= 64 else by_filters
+    # Products are four times as fast in half precision, so matrices pay on larger maps.
+    if dwt.dims == 1 or dwt.levels > 1:
+        return by_one_matrix if height * width <= 256 else by_filters
+    if height * width <= 144:
         return by_one_matrix
-    return by_axis if separable and max(height, width) <= longest_side else by_filters
+    return by_axis if max(height, width) <= 64 else by_filters
 
 
 def compute(
@@ -67,15 +41,14 @@ def compute(
     """
     if x.is_cuda and torch.cuda.is_current_stream_capturing():
         raise RuntimeError("wavelet dropout cannot be in a CUDA graph: one mask would be replayed")
-    rate, listed = p.item(), bands.split()
-    gains = tuple(
-        stays / (1 - rate) if name in listed else 1.0
-        for name, stays in zip(band_names(dims, levels), kept.tolist(), strict=True)
-    )
-    # Where it can, the backward pass shares the forward pass's caches.
-    transform = Transform(wavelet, levels, dims, transpose and not is_orthogonal(wavelet))
-    x = packed(x)
-    return _method(x, transform)(x, gains, transform)
+    gains = []
+    for name, stays in zip(band_names(dims, levels), kept.tolist(), strict=True):
+        if name not in bands.split():
+            gains.append(1.0)
+        else:
+            gains.append(1 / (1 - p.item()) if stays else 0.0)
+    x, dwt = packed(x), Dwt(wavelet, levels, dims, transpose)
+    return _method(x, dwt)(x, tuple(gains), dwt)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -83,15 +56,14 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    grad = scale_bands(grad, *ctx.options, not ctx.transpose)
-    return grad, *[None] * (len(ctx.needs_input_grad) - 1)
+    of_others = [None for _ in ctx.needs_input_grad[1:]]
+    return scale_bands(grad, *ctx.options, not ctx.transpose), *of_others
 
 
-scale_bands = operator(
-    "scale_bands",
-    compute,
-    fake=lambda x, *_: torch.empty_like(packed(x)),
-    save=_save,
-    backward=_backward,
-    tags=(torch.Tag.cudagraph_unsafe,),
+# An operator hides the caches and the choice of method from torch.compile. The compiler's disk
+# cache knows it by name, so rename it if its fake or its backward pass changes.
+scale_bands = torch.library.custom_op(
+    "bandsweep::scale_bands", compute, mutates_args=(), tags=[torch.Tag.cudagraph_unsafe]
 )
+scale_bands.register_fake(lambda x, *_: torch.empty_like(packed(x)))
+scale_bands.register_autograd(_backward, setup_context=_save)

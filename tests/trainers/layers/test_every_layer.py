@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_conte
 from bandsweep.trainers import layers
 from bandsweep.trainers.declarations.wavelets import band_names
 from bandsweep.trainers.layers import fourier_filter, wavelet_filter
-from bandsweep.trainers.layers.transforms import dct, dtcwt, fft, lowpass, wavelet_matrices
+from bandsweep.trainers.layers.transforms import dct, dtcwt, dwt, wavelet_matrices
 
 DROPOUTS = {
     "swd1d": partial(layers.WaveletDropout1d, wavelet="bior2.2"),
@@ -24,8 +24,8 @@ DROPOUTS = {
     "dropout2d": layers.Dropout2d,
     "dropblock": partial(layers.DropBlock2d, block_size=3),
 }
-CHANNELS = 24  # enough for each way of filtering
-SIZES = [(4, 4), (12, 13), (5, 63)]  # one matrix; one for each axis; filters or the FFT
+CHANNELS = 24
+SIZES = [(4, 4), (12, 13), (5, 63)]  # one matrix; one for each axis, or filters; filters or the FFT
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
 
 
@@ -131,7 +131,7 @@ def test_autocast_leaves_a_float32_input_at_full_precision(dropout, size):
 
 
 def caches():
-    modules = (dct, dtcwt, fft, lowpass, wavelet_matrices)
+    modules = (dct, dtcwt, dwt, wavelet_matrices)
     return [f for module in modules for f in vars(module).values() if hasattr(f, "cache_info")]
 
 
@@ -154,10 +154,7 @@ def test_activation_checkpointing_replays_the_mask(dropout):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_selective_checkpointing_sees_nothing_inside_a_layer(dropout, size):
-    costly = [
-        torch.ops.aten.convolution.default,
-        torch.ops.aten._embedding_bag_forward_only.default,
-    ]
+    costly = [torch.ops.aten.convolution.default]
     contexts = partial(create_selective_checkpoint_contexts, costly)
     selective = partial(checkpoint, dropout, use_reentrant=False, context_fn=contexts)
     x = torch.randn(2, CHANNELS, *size)
@@ -166,14 +163,17 @@ def test_selective_checkpointing_sees_nothing_inside_a_layer(dropout, size):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["swd1d", "swd2d", "sfd1d", "sfd2d"])
-def test_vmap_export_and_tracing_match_eager(name, assert_close):
-    layer, x = build(name), torch.randn(2, CHANNELS, 5, 63)
+@pytest.mark.parametrize("size", [(4, 4), (5, 63)])
+def test_vmap_export_and_tracing_match_eager(name, size, assert_close):
+    layer, x = build(name), torch.randn(2, CHANNELS, *size)
     for form in (
         lambda x: torch.vmap(layer, randomness="same")(x[None])[0],
         lambda x: torch.vmap(lambda one: layer(x) * one, randomness="same")(torch.ones(1))[0],
         torch.export.export(layer, (x,)).module(),
         torch.jit.trace(layer, x, check_trace=False),
     ):
+        for cache in caches():  # so that they are filled from inside each form
+            cache.cache_clear()
         for seed in range(3):
             results = (value_and_gradient(each, x, seed) for each in (form, layer))
             for pair in zip(*results, strict=True):
@@ -246,7 +246,7 @@ def test_caches_stay_bounded_when_sizes_keep_changing():
             layer(torch.zeros(1, CHANNELS, 1, width))
     assert all(cache.cache_info().maxsize for cache in caches())
     assert dct._matrix.cache_info().currsize < 40
-    assert wavelet_matrices._projections.cache_info().currsize < 40
+    assert wavelet_matrices._band_matrices.cache_info().currsize < 40
     assert dtcwt._matrices.cache_info().currsize < 40
 
 
@@ -261,13 +261,15 @@ class LargestTensor(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("dims", [1, 2])
-def test_no_temporary_outgrows_a_detection_sized_input(dims, layout):
+def test_temporaries_stay_near_the_size_of_a_detection_sized_input(dims, layout):
     x = torch.empty(2, 256, 200, 336, device="meta").contiguous(memory_format=layout)
     rate = torch.tensor(0.3)
-    with LargestTensor() as largest:
-        fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
+    with LargestTensor() as wavelet:
         drop_one_band(x, dims, 3)
-    assert x.numel() <= largest.elements < 1.1 * x.numel()
+    assert x.numel() <= wavelet.elements < 1.1 * x.numel()
+    with LargestTensor() as fourier:
+        fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
+    assert x.numel() <= fourier.elements <= 2 * x.numel()  # torch-dct's spectrum is complex
 
 
 @pytest.mark.parametrize(
@@ -312,7 +314,7 @@ def test_the_import_is_silent_light_and_needs_no_pkg_resources():
     script = """
 import sys
 sys.modules["pkg_resources"] = None  # as with a setuptools that no longer has it
-from bandsweep.trainers import wavelets
+from bandsweep.trainers.declarations import wavelets
 wavelets.check_wavelet("db3")
 assert "torch" not in sys.modules
 import torch

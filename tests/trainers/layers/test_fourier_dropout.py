@@ -62,11 +62,7 @@ def check(assert_close, dims, layout):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("avx512", [False, True])
-def test_values_and_gradients_match_scipy(check, size, avx512, monkeypatch):
-    monkeypatch.setattr(
-        "bandsweep.trainers.layers.transforms.dct._AVX512", avx512
-    )  # it picks the methods
+def test_values_and_gradients_match_scipy(check, size):
     for p, eta in ((0, 0.1), (0, 0.5), (0, 0.99), (0.3, 0), (0.5, 0.4)):
         check((2, 3, *size), p, eta)
 

@@ -77,7 +77,7 @@ def random_layer(rng, dims, wavelet, levels):
 
 @pytest.mark.parametrize("dims", [1, 2])
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("channels", [3, 40])  # few are convolved, and many are summed by pixel
+@pytest.mark.parametrize("channels", [3, 40])
 def test_the_default_layer_matches_pywavelets(check, dims, size, channels, layout):
     for _ in range(6):
         check(LAYERS[dims](0.5), (2, channels, *size), layout)
@@ -91,6 +91,14 @@ def test_half_precision_matches_pywavelets_to_its_rounding(check, dims, size, dt
     for wavelet, mean in itertools.product(("db3", "bior2.2") * 2, (0, 10)):
         layer = LAYERS[dims](0.5, wavelet=wavelet)
         check(layer, (2, 24, *size), layout, dtype, 2 * torch.finfo(dtype).eps, mean)
+
+
+@pytest.mark.parametrize("dims", [1, 2])
+@pytest.mark.parametrize("wavelet", ["db3", "bior2.2"])
+def test_the_librarys_matrices_are_exact_in_float64(check, dims, wavelet, layout):
+    """It fails if pytorch_wavelets renames or reorders the filters that we write again."""
+    for _ in range(4):
+        check(LAYERS[dims](0.5, wavelet=wavelet), (2, 3, 7, 8), layout, torch.float64, 1e-12)
 
 
 @pytest.mark.parametrize("dims", [1, 2])

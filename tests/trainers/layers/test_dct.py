@@ -3,10 +3,10 @@
 import pytest
 import torch
 
-from bandsweep.trainers.layers.transforms import fft
+from bandsweep.trainers.layers.transforms import dct
 
 
-@pytest.mark.parametrize("method", [fft._by_scipy, fft._by_torch])
+@pytest.mark.parametrize("method", [dct._by_scipy, dct._by_torch_dct])
 @pytest.mark.parametrize("length", [2, 3, 73, 196, 361, 601, 1024])
 @pytest.mark.parametrize("step", [1, 5])
 def test_both_directions_match_the_definition(method, length, step, assert_close):
