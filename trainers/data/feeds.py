@@ -44,9 +44,7 @@ class ImageFeed:
         }
         self.statistics = self._statistics()
         mean, deviation = torch.tensor(self.statistics, dtype=torch.float32, device=device)
-        # Repeated along a row of pixels, since a last dimension of 3 does not vectorise.
-        self._scale = (1 / (255 * deviation)).repeat(self.size)
-        self._shift = (-mean / deviation).repeat(self.size)
+        self._scale, self._shift = 1 / (255 * deviation), -mean / deviation
 
     def _statistics(self) -> Statistics:
         if self.settings["normalize"] != "data":
@@ -64,7 +62,9 @@ class ImageFeed:
         deviation = (shares @ levels**2 - mean**2).clamp(min=255**-2).sqrt()
         return Statistics(mean.float().tolist(), deviation.float().tolist())
 
-    def _read(self, chosen: Selection, order: Indices, key: int | None = None) -> Iterator[ImageBatch]:
+    def _read(
+        self, chosen: Selection, order: Indices, key: int | None = None
+    ) -> Iterator[ImageBatch]:
         """B × H × W × 3 bytes and labels. `key` seeds resized crops, else they are central."""
         labels = in_batches(torch.from_numpy(chosen.labels[order]).to(self.device), self.batch_size)
         if self._held:
@@ -87,8 +87,7 @@ class ImageFeed:
         return zip((x.to(self.device, non_blocking=True) for x in loaded), labels, strict=True)
 
     def _normalise(self, pixels: Tensor) -> Tensor:
-        rows = pixels.flatten(2).float().mul_(self._scale).add_(self._shift)
-        images = rows.view(pixels.shape).permute(0, 3, 1, 2)
+        images = pixels.float().mul_(self._scale).add_(self._shift).permute(0, 3, 1, 2)
         return images if self.settings["channels_last"] else images.contiguous()
 
     def training(self, rng: np.random.Generator) -> Iterator[ImageBatch]:
@@ -115,12 +114,9 @@ class ImageFeed:
 def shift_and_flip(pixels: Tensor, moves: Tensor, padding: int) -> Tensor:
     """Pad B × S × S × 3 with black and cut S × S out again. `moves` is B × (top, left, flip)."""
     count, size = pixels.shape[:2]
-    side = size + 2 * padding
-    # With a fourth byte a pixel is one int32, and the whole job is one flat gather.
-    padded = functional.pad(pixels, (0, 1, *[padding] * 4)).view(torch.int32).flatten(1)
+    padded = functional.pad(pixels, (0, 0, padding, padding, padding, padding))
     top, left, flip = moves.unsqueeze(2).unbind(1)
     steps = torch.arange(size, device=pixels.device)
-    columns = left + torch.where(flip == 1, size - 1 - steps, steps)
-    places = ((top + steps) * side).unsqueeze(2) + columns.unsqueeze(1)
-    moved = padded.gather(1, places.flatten(1))
-    return moved.view(torch.uint8).view(count, size, size, 4)[..., :3]
+    rows, columns = top + steps, left + torch.where(flip == 1, size - 1 - steps, steps)
+    images = torch.arange(count, device=pixels.device)
+    return padded[images[:, None, None], rows[:, :, None], columns[:, None, :]]
