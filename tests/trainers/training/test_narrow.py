@@ -48,6 +48,16 @@ def test_guarded_gradients_match_finite_differences(dims, transposed):
     assert torch.autograd.gradcheck(lambda *given: convolve(*given, **options), inputs)
 
 
+def test_the_guard_is_reached():
+    """Without it, torch would compute both gradients in one call of its kernel."""
+    guard_narrow_convolutions()
+    x = torch.randn(2, 2, 4, 4, requires_grad=True)
+    y = nn.Conv2d(2, 2, 1, stride=2, bias=False).double()(x.double())
+    with torch.profiler.profile() as profile:
+        y.sum().backward()
+    assert [event.name for event in profile.events()].count("aten::_slow_conv2d_backward") == 2
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_the_table_knows_each_models_narrowest_shortcut(settle, voc, name):
     settings, code = settle(**(voc if name == "faster_rcnn" else {}) | {"model": name, "width": 1})
