@@ -1,6 +1,6 @@
 """Times the layers against their plain library forms, and their cost in a whole training step.
 
-Usage: OMP_NUM_THREADS=1 python benchmarks/layers.py [swd] [sfd] [gain] [sizes] [step] [options]
+Usage: OMP_NUM_THREADS=1 python benchmarks/layers.py [swd] [sfd] [gain] [sizes] [share] [step]
 
 The sides of a comparison take turns. On a CPU the clock is the process's CPU time, so that other
 work on the machine matters less, and freed memory is kept, as in training, so that neither side
@@ -12,6 +12,7 @@ import math
 import random
 import statistics
 import time
+from collections import Counter
 from itertools import product
 from operator import truediv
 from pathlib import Path
@@ -24,6 +25,7 @@ from scipy.stats import trim_mean
 
 from bandsweep.trainers import layers
 from bandsweep.trainers.config.resolve import resolve
+from bandsweep.trainers.layers.dropout_layer import DropoutLayer
 from bandsweep.trainers.models import build_model
 from bandsweep.trainers.plugins.usercode import UserCode
 from bandsweep.trainers.training.device import best_precision, keep_freed_memory
@@ -96,37 +98,40 @@ def take_turns(works, device, budget, least):
     return times
 
 
-def forward_and_backward(layer, shape, layout, device):
-    x = torch.randn(shape, device=device).contiguous(memory_format=layout).requires_grad_()
+def forward_and_backward(layer, shape, layout, device, dtype=torch.float32):
+    x = (
+        torch.randn(shape, device=device)
+        .to(dtype)
+        .contiguous(memory_format=layout)
+        .requires_grad_()
+    )
     channels = getattr(layer, "lowpass", x[0]).shape[0]
-    grad = torch.randn(shape[0], channels, *shape[2:], device=device)
+    grad = torch.randn(shape[0], channels, *shape[2:], device=device, dtype=dtype)
     grad = grad.contiguous(memory_format=layout)
     return lambda: torch.autograd.grad(layer(x), [x, *layer.parameters()], grad)
 
 
-def speedups(name, shape, arguments, device):
+def speedups(name, shape, arguments, device, turns):
     """The library form's time in its faster layout, and that over ours in each layout."""
     stock, ours = (getattr(m, name)(*arguments).to(device) for m in (stock_layers, layers))
     works = []
     for layout in LAYOUTS:
         theirs, mine = (forward_and_backward(side, shape, layout, device) for side in (stock, ours))
-        # Our time depends on the mask: fill most masks' caches first, and take means over many.
-        for _ in range(30):
-            mine()
         works += [theirs, mine]
-    means = [statistics.mean(times) for times in take_turns(works, device, budget=2, least=16)]
+    # Our time depends on the mask, so these are means.
+    means = [statistics.mean(times) for times in take_turns(works, device, turns / 8, turns)]
     library = min(means[::2])
     return library, [library / mean for mean in means[1::2]]
 
 
-def compare(name, groups, device):
+def compare(name, groups, device, turns):
     print(f"\n{name}: forward and backward, float32")
     print(f"{'input':<26}{'library ms':>12}{'channels-last':>15}{'default':>10}")
     every = []
     for group, cases in groups.items():
         rows = []
         for shape, arguments in cases:
-            library, row = speedups(name, shape, arguments, device)
+            library, row = speedups(name, shape, arguments, device, turns)
             print_row("×".join(map(str, shape)), f"{library * 1e3:.1f}", row)
             rows.append(row)
         print_row(f"geometric mean, {group}", "", geometric_means(rows))
@@ -156,16 +161,16 @@ def drawn_shapes(seed, count=20, batch=16):
     return sorted(random.Random(seed).sample(usable, count), key=lambda shape: shape[::-1])
 
 
-def compare_dropouts(family, arguments, seed, device):
+def compare_dropouts(family, arguments, seed, device, turns):
     shapes = {"paper": PAPER_SHAPES, "other": OTHER_SHAPES, "drawn": drawn_shapes(seed)}
     groups = {group: [(shape, arguments) for shape in each] for group, each in shapes.items()}
     for dims in (1, 2):
-        compare(f"{family}Dropout{dims}d", groups, device)
+        compare(f"{family}Dropout{dims}d", groups, device, turns)
 
 
-def compare_gains(device):
+def compare_gains(device, turns):
     cases = [(shape, (shape[1], out)) for shape, out in GAIN_SHAPES]
-    compare("WaveletGain2d", {"paper": cases}, device)
+    compare("WaveletGain2d", {"paper": cases}, device, turns)
 
 
 def compare_changing_sizes(device):
@@ -200,6 +205,7 @@ def training_step(settings, batch, dtype, device):
         optimizer.step()
         optimizer.zero_grad()
 
+    step.model = model
     return step
 
 
@@ -210,36 +216,69 @@ def paper_setting(model, method):
     return {"method": method, "stages": [stage], "p": 0.2, **pruning}
 
 
-def compare_steps(device):
-    print("\nA training step over the baseline's: channels-last, mean of the middle turns")
+def step_cases(device):
+    """Print the headings, then yield each row's settings, batch size, precision and label."""
     names = "".join(f"{name:>8}" for name in METHODS)
     print(
         f"{'recipe, model':<20}{'width':>6}{'batch':>6}{'precision':>11}{'baseline ms':>13}{names}"
     )
     for recipe, model, width, batch in STEP_MODELS:
         for dtype in dict.fromkeys(["float32", best_precision(cpu=device.type == "cpu")]):
-            base = {"recipe": recipe, "model": model, "width": width}
-            arms = [base] + [base | paper_setting(model, method) for method in METHODS]
-            works = [training_step(arm, batch, dtype, device) for arm in arms]
-            baseline, *others = take_turns(works, device, budget=20, least=15)
-            ratios = [trim_mean(list(map(truediv, times, baseline)), 0.15) for times in others]
             label = f"{f'{recipe}, {model}':<20}{width:>6}{batch:>6}{dtype:>11}"
-            cells = "".join(f"{ratio:>8.3f}" for ratio in ratios)
-            print(f"{label}{statistics.median(baseline) * 1e3:>13.0f}{cells}", flush=True)
+            yield {"recipe": recipe, "model": model, "width": width}, batch, dtype, label
+
+
+def layer_seconds(settings, batch, dtype, device, turns):
+    """What a model's dropout layers take of one step, timed alone on maps like their inputs."""
+    step, inputs = training_step(settings, 2, dtype, device), Counter()
+    dropouts = [module for module in step.model.modules() if isinstance(module, DropoutLayer)]
+    for layer in dropouts:
+        layer.register_forward_pre_hook(lambda _, xs: inputs.update([(xs[0].shape, xs[0].dtype)]))
+    step()
+    total = 0
+    for (shape, kind), count in list(inputs.items()):
+        work = forward_and_backward(dropouts[0], (batch, *shape[1:]), LAYOUTS[0], device, kind)
+        total += count * statistics.mean(take_turns([work], device, turns / 40, turns)[0])
+    return total
+
+
+def compare_shares(device, turns):
+    """Much quicker and steadier than `compare_steps`, but blind to effects on the other layers."""
+    print("\nThe layers' own time, in percent of the baseline's step: channels-last")
+    for base, batch, dtype, label in step_cases(device):
+        (times,) = take_turns([training_step(base, batch, dtype, device)], device, 1, 2)
+        baseline = statistics.median(times)
+        arms = [base | paper_setting(base["model"], method) for method in METHODS]
+        shares = [layer_seconds(arm, batch, dtype, device, turns) / baseline for arm in arms]
+        cells = "".join(f"{100 * share:>8.1f}" for share in shares)
+        print(f"{label}{baseline * 1e3:>13.0f}{cells}", flush=True)
+
+
+def compare_steps(device, turns):
+    print("\nA training step over the baseline's: channels-last, mean of the middle turns")
+    for base, batch, dtype, label in step_cases(device):
+        arms = [base] + [base | paper_setting(base["model"], method) for method in METHODS]
+        works = [training_step(arm, batch, dtype, device) for arm in arms]
+        baseline, *others = take_turns(works, device, budget=turns, least=turns)
+        ratios = [trim_mean(list(map(truediv, times, baseline)), 0.15) for times in others]
+        cells = "".join(f"{ratio:>8.3f}" for ratio in ratios)
+        print(f"{label}{statistics.median(baseline) * 1e3:>13.0f}{cells}", flush=True)
 
 
 def main():
     parts = {
-        "swd": lambda device: compare_dropouts("Wavelet", (0.2,), options.seed, device),
-        "sfd": lambda device: compare_dropouts("Fourier", (0.2, 0.2), options.seed, device),
+        "swd": lambda *how: compare_dropouts("Wavelet", (0.2,), options.seed, *how),
+        "sfd": lambda *how: compare_dropouts("Fourier", (0.2, 0.2), options.seed, *how),
         "gain": compare_gains,
-        "sizes": compare_changing_sizes,
+        "sizes": lambda device, _: compare_changing_sizes(device),
+        "share": compare_shares,
         "step": compare_steps,
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--seed", type=int, default=3, help="of the drawn shapes")
+    parser.add_argument("--turns", type=int, default=16, help="the fewest timings of each side")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
@@ -247,7 +286,7 @@ def main():
     keep_freed_memory()
     print(f"torch {torch.__version__}, {options.device}, {torch.get_num_threads()} thread(s)")
     for part in options.parts or parts:
-        parts[part](options.device)
+        parts[part](options.device, options.turns)
 
 
 if __name__ == "__main__":
