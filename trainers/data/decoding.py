@@ -55,7 +55,7 @@ def _visit(part: Part, keep: Callable[[int, Image], None] | None = None) -> np.n
 
     # Threads only contend for the GIL on tiny images.
     threads = _THREADS if max(part.image(0).size) > 128 else 1
-    deque(ahead(chunk, range(0, len(part), _CHUNK), threads), maxlen=0)
+    list(ahead(chunk, range(0, len(part), _CHUNK), threads))  # wait for every chunk
     if part.files:
         part.files.check_unchanged()
     return hashes

@@ -18,10 +18,8 @@ def _least_kept(magnitudes: Tensor, eta: float) -> Tensor:
     rows = magnitudes.flatten(2)
     rank = math.ceil(round(eta * (rows.shape[2] - 1), 9))  # 0.07 × 100 falls just past rank 7
     if rows.is_cpu:  # NumPy's selection is vectorised, unlike torch's
-        rows = torch.from_numpy(np.partition(rows.numpy(), rank))
-    else:
-        rows = rows.sort().values
-    return rows[..., rank, None, None]
+        return torch.from_numpy(np.partition(rows.numpy(), rank))[..., rank, None, None]
+    return rows.sort().values[..., rank, None, None]
 
 
 def _survivors(like: Tensor, p: float) -> Tensor:

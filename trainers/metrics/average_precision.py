@@ -42,7 +42,9 @@ def mean_average_precision(
 def judge(found: Detections, truth: Objects, threshold: float) -> np.ndarray:
     """Per detection in one image: 1 if right, -1 if wrong, 0 if it matches a difficult box."""
     verdicts = np.full(len(found.boxes), -1)
-    overlaps = _overlaps(found.boxes, truth.boxes) * (found.labels[:, None] == truth.labels)
+    # VOC's boxes include their last pixel, and torchvision's end just before it.
+    edges = [torch.from_numpy(np.add(side.boxes, [0.0, 0.0, 1.0, 1.0])) for side in (found, truth)]
+    overlaps = np.where(found.labels[:, None] == truth.labels, box_iou(*edges).numpy(), 0)
     taken = set()
     for index in np.argsort(-found.scores, kind="stable"):
         if overlaps[index].max(initial=0) >= threshold:
@@ -53,9 +55,3 @@ def judge(found: Detections, truth: Objects, threshold: float) -> np.ndarray:
                 verdicts[index] = 1
                 taken.add(best)
     return verdicts
-
-
-def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    # VOC's boxes include their last pixel, and torchvision's end just before it.
-    edges = [torch.from_numpy(np.add(boxes, [0.0, 0.0, 1.0, 1.0])) for boxes in (first, second)]
-    return np.asarray(box_iou(*edges).numpy())

@@ -16,7 +16,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .maps import as_planes, no_autocast, pieces
+from .maps import as_planes, pieces
 
 _H, _W = 2, 3
 _PIECE_ELEMENTS = 1 << 19
@@ -89,7 +89,7 @@ def by_filters(x: Tensor, gains: tuple[float, ...], dwt: Dwt) -> Tensor:
     y = torch.empty_like(x)
     # On a CPU, depthwise convolutions are many times slower in half precision or another layout.
     dtype = torch.promote_types(x.dtype, torch.float32)
-    with no_autocast(x):
+    with torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False):
         for piece, out in pieces(_PIECE_ELEMENTS, as_planes(x, dwt.dims), as_planes(y, dwt.dims)):
             maps = piece.to(dtype).contiguous(memory_format=torch.channels_last)
             out.copy_(_filter_bands(maps, gains, dwt))

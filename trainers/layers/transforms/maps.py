@@ -1,18 +1,11 @@
 """Handling (N, C, H, W) maps in the default layout and in channels-last, with few copies."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
 
 _LEAST_MAPS = 32  # pieces are multiples of this, which fills a CPU's vector registers
-
-
-def no_autocast(x: Tensor) -> AbstractContextManager[object]:
-    """A context in which operations on x's device keep their operands' dtype."""
-    kind = "cpu" if x.is_meta else x.device.type
-    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
 
 
 def layout_of(x: Tensor) -> torch.memory_format:
