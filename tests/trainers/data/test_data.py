@@ -203,7 +203,9 @@ def test_four_workers_prepare_once(tmp_path):
     write_parquet(tmp_path / "train.parquet", [0, 1] * 12)
     script = """
 import pathlib, sys, time
-from bandsweep.trainers import prepare, resolve, usercode
+from bandsweep.trainers.config import resolve
+from bandsweep.trainers.plugins import usercode
+from bandsweep.trainers.training import prepare
 from bandsweep.trainers.data.parquet import Shards
 unpack = Shards._unpack
 Shards._unpack = lambda *args: (print("unpacking"), time.sleep(0.5), unpack(*args))

@@ -293,7 +293,8 @@ def test_counting_loads_no_torch_and_downloads_nothing(data):
     shutil.copy(data / "train/a/0.png", data / "test/b/4.png")
     script = """
 import pathlib, sys
-from bandsweep.trainers import resolve, usercode
+from bandsweep.trainers.config import resolve
+from bandsweep.trainers.plugins import usercode
 from bandsweep.trainers.data.overlap import shared_images
 code = usercode.UserCode(pathlib.Path())
 for name, folder in ("folder", "."), ("cifar10", "downloads"):
