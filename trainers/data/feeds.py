@@ -14,7 +14,7 @@ from .images import SCORED_SHARE, centre_crop, random_crop
 from .normalisation import Statistics, fixed_statistics
 from .parts import Indices, Selection
 
-Batch = tuple[Tensor, Tensor]
+ImageBatch = tuple[Tensor, Tensor]
 Rows = TypeVar("Rows", Tensor, Indices)
 
 
@@ -35,17 +35,16 @@ class ImageFeed:
     ) -> None:
         self.settings, self.trained, self.scored, self.device = settings, trained, scored, device
         self.size, self.batch_size = settings["image_size"], settings["batch_size"]
-        # A last batch of one image cannot be batch-normalised.
-        self.count = len(trained.indices) - (len(trained.indices) % self.batch_size == 1)
+        self.count = len(trained.indices)
+        if self.count % self.batch_size == 1:  # a last batch of one cannot be batch-normalised
+            self.count -= 1
         self._held = {
             part: torch.from_numpy(decoded(part, self.size)).to(device)
             for part in ([] if streamed else {trained.part, scored.part})
         }
         self.statistics = self._statistics()
         mean, deviation = torch.tensor(self.statistics, dtype=torch.float32, device=device)
-        # Repeated along a row of pixels, since a last dimension of 3 does not vectorise.
-        self._scale = (1 / (255 * deviation)).repeat(self.size)
-        self._shift = (-mean / deviation).repeat(self.size)
+        self._scale, self._shift = 1 / (255 * deviation), -mean / deviation
 
     def _statistics(self) -> Statistics:
         if self.settings["normalize"] != "data":
@@ -63,7 +62,9 @@ class ImageFeed:
         deviation = (shares @ levels**2 - mean**2).clamp(min=255**-2).sqrt()
         return Statistics(mean.float().tolist(), deviation.float().tolist())
 
-    def _read(self, chosen: Selection, order: Indices, key: int | None = None) -> Iterator[Batch]:
+    def _read(
+        self, chosen: Selection, order: Indices, key: int | None = None
+    ) -> Iterator[ImageBatch]:
         """B × H × W × 3 bytes and labels. `key` seeds resized crops, else they are central."""
         labels = in_batches(torch.from_numpy(chosen.labels[order]).to(self.device), self.batch_size)
         if self._held:
@@ -86,15 +87,16 @@ class ImageFeed:
         return zip((x.to(self.device, non_blocking=True) for x in loaded), labels, strict=True)
 
     def _normalise(self, pixels: Tensor) -> Tensor:
-        rows = pixels.flatten(2).float().mul_(self._scale).add_(self._shift)
-        images = rows.view(pixels.shape).permute(0, 3, 1, 2)
+        images = pixels.float().mul_(self._scale).add_(self._shift).permute(0, 3, 1, 2)
         return images if self.settings["channels_last"] else images.contiguous()
 
-    def training(self, rng: np.random.Generator) -> Iterator[Batch]:
+    def training(self, rng: np.random.Generator) -> Iterator[ImageBatch]:
         order = rng.permutation(self.trained.indices)[: self.count]
         padding = self.settings.get("crop_padding", 0)
         corners = rng.integers(2 * padding + 1, size=(self.count, 2))
-        flips = rng.integers(2, size=(self.count, 1)) * self.settings["flip"]
+        flips = rng.integers(2, size=(self.count, 1))  # always drawn, so later draws are the same
+        if not self.settings["flip"]:
+            flips[:] = 0
         moves = torch.from_numpy(np.hstack([corners, flips])).to(self.device)
         batches = self._read(self.trained, order, int(rng.integers(2**63)))
         return (
@@ -104,7 +106,7 @@ class ImageFeed:
             )
         )
 
-    def scoring(self) -> Iterator[Batch]:
+    def scoring(self) -> Iterator[ImageBatch]:
         batches = self._read(self.scored, self.scored.indices)
         return ((self._normalise(pixels), labels) for pixels, labels in batches)
 
@@ -112,12 +114,9 @@ class ImageFeed:
 def shift_and_flip(pixels: Tensor, moves: Tensor, padding: int) -> Tensor:
     """Pad B × S × S × 3 with black and cut S × S out again. `moves` is B × (top, left, flip)."""
     count, size = pixels.shape[:2]
-    side = size + 2 * padding
-    # With a fourth byte a pixel is one int32, and the whole job is one flat gather.
-    padded = functional.pad(pixels, (0, 1, *[padding] * 4)).view(torch.int32).flatten(1)
+    padded = functional.pad(pixels, (0, 0, padding, padding, padding, padding))
     top, left, flip = moves.unsqueeze(2).unbind(1)
     steps = torch.arange(size, device=pixels.device)
-    columns = left + torch.where(flip == 1, size - 1 - steps, steps)
-    places = ((top + steps) * side).unsqueeze(2) + columns.unsqueeze(1)
-    moved = padded.gather(1, places.flatten(1))
-    return moved.view(torch.uint8).view(count, size, size, 4)[..., :3]
+    rows, columns = top + steps, left + torch.where(flip == 1, size - 1 - steps, steps)
+    images = torch.arange(count, device=pixels.device)
+    return padded[images[:, None, None], rows[:, :, None], columns[:, None, :]]
