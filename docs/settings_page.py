@@ -1,27 +1,46 @@
 """Writes the tables of settings.md from the settings' declarations: `make docs`."""
 
+import ast
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 
-from ..trainers.config.settings import SECTIONS, having
-from ..trainers.declarations.setting import Trait
+from bandsweep.trainers.config.settings import SECTIONS, having
+from bandsweep.trainers.declarations.setting import Trait
 
 PAGE = Path(__file__).with_name("settings.md")
 
 
-def line(setting):
+def docstrings():
+    """By the name of the setting that is declared just above each."""
+    found = {}
+    for file in (PAGE.parents[1] / "trainers").rglob("*.py"):
+        for above, below in pairwise(ast.parse(file.read_bytes()).body):
+            match above, below:
+                case ast.Assign(value=ast.Call(args=[ast.Constant(name), *_])), ast.Expr(
+                    ast.Constant(text)
+                ):
+                    found[name] = " ".join(text.split())
+    return found
+
+
+def line(setting, docstring):
+    meaning, _, default = (
+        part.strip().removesuffix(".") for part in docstring.partition("Default:")
+    )
     value = setting.default
-    default = setting.default_words or (f"`{value}`" if type(value) is str else json.dumps(value))
+    default = default or (f"`{value}`" if type(value) is str else json.dumps(value))
     accepts = setting.accepts.words.replace("list of these in brackets", "list")
-    return f"| `{setting.name}` | {accepts} | {default} | {setting.meaning} |"
+    return f"| `{setting.name}` | {accepts} | {default} | {meaning} |"
 
 
 def page():
-    parts = []
+    parts, texts = [], docstrings()
     for section, settings in SECTIONS.items():
         head = ["| Setting | Accepts | Default | Meaning |", "|---|---|---|---|"]
-        parts += [f"## {section}", "\n".join([*head, *map(line, settings.values())])]
+        lines = (line(setting, texts[name]) for name, setting in settings.items())
+        parts += [f"## {section}", "\n".join([*head, *lines])]
     inert = ", ".join(f"`{name}`" for name in having(Trait.INERT))
     parts.append(f"These do not change a result, so changing them trains nothing again: {inert}.")
     tables = "\n\n".join(parts)

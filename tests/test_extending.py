@@ -11,7 +11,7 @@ from .method import Method
 
 
 class Flooding(Method, name="flooding"):
-    settings = (Setting("flood", number(0), "The least loss", 0.1, traits=Trait.FREE, label="b"),)
+    settings = (Setting("flood", number(0), 0.1, Trait.FREE, label="b"),)
 
     def on_model(self, model):
         print("the model has", len(model), "parts")
@@ -36,7 +36,7 @@ def build(settings, classes):
     return nn.Sequential(first, nn.ReLU(), nn.Flatten(), last)
 
 
-HIDDEN = Setting("hidden", whole(1), "Hidden units", 32)
+HIDDEN = Setting("hidden", whole(1), 32)
 MODELS["mlp"] = Model("Perceptron", "MLP", build, (("0",),), 1, settings=(HIDDEN, WEIGHTS))
 """
 STUDY = """
@@ -71,8 +71,8 @@ def test_a_method_and_a_model_are_one_file_each_and_a_later_setting_retrains_not
     assert "the model has 4 parts" in lab.run("show", searched["run_id"][50]).out
     assert "flood: expected a number" in lab.run("plan", "study.yaml", "--set=flood=-1", code=2).err
 
-    file, start = package / "trainers/config/training_settings.py", "TRAINING_SETTINGS = ("
-    later = 'Setting("later", number(0), "", 0.0, neutral=0.0),'
-    file.write_text(file.read_text().replace(start, start + later))
+    file, start = package / "trainers/config/training_settings.py", "TRAINING_SETTINGS ="
+    later = 'LATER = Setting("later", number(0), 0.0, neutral=0.0)\n'
+    file.write_text(file.read_text().replace(start, later + start))
     assert "6 stored, 0 to train" in lab.run("plan", "study.yaml", "--set=later=0").out
     assert "0 stored" in lab.run("plan", "study.yaml", "--set=later=1", "--no-timing").out

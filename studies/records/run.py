@@ -7,7 +7,7 @@ from ...trainers.cache import digest
 from ...trainers.plugins.logged import Metrics
 from .space import Point
 
-TIMING_VERSION = 2  # raise it when a step's speed changes, so that stored TTMs are measured again
+TIMING_VERSION = 3  # raise it when a step's speed changes, so that stored TTMs are measured again
 
 
 @dataclass(frozen=True)

@@ -24,20 +24,19 @@ def _check_model(run: Settings, name: str) -> str:
 MODEL = Setting(
     "model",
     choice(MODELS, own=True),
-    "See [models](training.md#models)",
     lambda run: dataset_of(run).model,
-    "`resnet18`; `resnet50` on `imagenet`; `faster_rcnn` on `voc`",
     Trait.SWITCH | Trait.CALLABLE,
     check=_check_model,
 )
+"""See [models](training.md#models). Default: `resnet18`; `resnet50` on `imagenet`; `faster_rcnn` on
+`voc`."""
+
 _ALIASES = {alias: name for name, method in METHODS.items() for alias in method.aliases}
 METHOD = Setting(
-    "method",
-    choice(["none", *METHODS], _ALIASES, own=True),
-    "The regulariser",
-    "none",
-    traits=Trait.SWITCH | Trait.CALLABLE,
+    "method", choice(["none", *METHODS], _ALIASES, own=True), "none", Trait.SWITCH | Trait.CALLABLE
 )
+"""The regulariser."""
+
 # Two models, or two methods, may list one setting with different defaults.
 SECTIONS = {
     section: {setting.name: setting for setting in settings}

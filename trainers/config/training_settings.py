@@ -8,17 +8,15 @@ from ..cache import remembered
 from ..data import dataset_of
 from ..data.normalisation import is_named_as_kept, recorded
 from ..declarations.accepted import FLAG, Accepted, choice, number, several, whole
-from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait, limited
+from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait, declared_in, limited
 from ..errors import SettingError
 from ..models import MODELS, model_of
 from ..models.model import NAMED_WEIGHTS
 from .recipes import RECIPES
 
 
-def _from_recipe(name: str, accepts: Accepted, meaning: str = "", **more: Any) -> Setting:
-    return Setting(
-        name, accepts, meaning, lambda run: RECIPES[run["recipe"]][name], "*recipe*", **more
-    )
+def _from_recipe(name: str, accepts: Accepted, **more: Any) -> Setting:
+    return Setting(name, accepts, lambda run: RECIPES[run["recipe"]][name], **more)
 
 
 def _when(key: str, value: str) -> Callable[[Settings], bool]:
@@ -99,122 +97,105 @@ def _check_normalize(run: Settings, name: str) -> str:
 
 
 _PRECISIONS = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
-TRAINING_SETTINGS = (
-    Setting(
-        "recipe",
-        choice(RECIPES),
-        "Gives other settings their defaults",
-        _default_recipe,
-        "follows the model and the data",
-        Trait.SWITCH | Trait.INERT,
-        check=_check_recipe,
-    ),
-    _from_recipe("epochs", whole(1)),
-    _from_recipe(
-        "batch_size",
-        whole(1),
-        "At least 2, but for `faster_rcnn` and your own model",
-        check=limited(
-            "at least", lambda run: model_of(run).smallest_batch, "for batch normalisation"
-        ),
-    ),
-    _from_recipe("optimizer", choice(["sgd", "adam", "adamw"]), traits=Trait.SWITCH),
-    Setting(
-        "lr",
-        number(0, above=True),
-        "The starting learning rate",
-        _default_lr,
-        "*recipe*; with another optimiser than the recipe's, 0.1 for SGD and 0.001 for the Adams",
-        Trait.FREE,
-    ),
-    _from_recipe(
-        "momentum", number(0, 1), "For SGD", traits=Trait.FREE, applies=_when("optimizer", "sgd")
-    ),
-    _from_recipe("weight_decay", number(0), "Applies to every parameter", traits=Trait.FREE),
-    _from_recipe(
-        "schedule",
-        choice(["step", "cosine", "constant"]),
-        "`cosine` falls to 0 over the run, step by step",
-        traits=Trait.SWITCH,
-    ),
-    Setting(
-        "milestones",
-        several(whole(1), least=0, once=False),
-        "For `step`: the rate drops after each of these epochs. Given ones are not scaled",
-        _default_milestones,
-        "*recipe*, scaled to `epochs`",
-        Trait.FREE,
-        applies=_when("schedule", "step"),
-        check=_check_milestones,
-    ),
-    _from_recipe(
-        "lr_drop",
-        number(0, 1, above=True),
-        "For `step`: the factor of each drop",
-        traits=Trait.FREE,
-        applies=_when("schedule", "step"),
-    ),
-    _from_recipe("warmup_steps", whole(0), "The rate rises linearly over this many first steps"),
-    _from_recipe(
-        "crop",
-        choice(["pad", "resized", "none"]),
-        "A random crop of the padded image, ImageNet's random resized crop, or neither. "
-        "Not for `faster_rcnn`",
-        traits=Trait.SWITCH,
-        applies=_classifies,
-    ),
-    Setting(
-        "crop_padding",
-        whole(0, 1024),
-        "For `pad`: black pixels on each side",
-        lambda run: min(4, round(run["image_size"] / 8)),
-        "an eighth of `image_size`, at most 4",
-        applies=_when("crop", "pad"),
-    ),
-    Setting(
-        "flip",
-        FLAG,
-        "Mirror half of the training images",
-        lambda run: RECIPES[run["recipe"]]["flip"] and run["dataset"] != "digits",
-        "true; false for `digits`",
-    ),
-    Setting(
-        "normalize",
-        choice(["data", "imagenet", "weights", "none"]),
-        "The channel means and deviations: of a fixed sample of the images trained on, ImageNet's, "
-        "those that the kept weights were trained with, or none, which leaves 0 to 1. "
-        "`faster_rcnn` has it only with kept weights, and without `data`; else it uses ImageNet's",
-        _default_normalize,
-        "`weights` with a file from `keep_weights`; `imagenet` with that recipe or with other "
-        "`weights`; else `data`",
-        applies=lambda run: _classifies(run) or _has_kept_weights(run),
-        check=_check_normalize,
-    ),
-    Setting(
-        "precision",
-        choice(["auto", *_PRECISIONS.values()], _PRECISIONS),
-        "See [precision and speed](training.md#precision-and-speed)",
-        "auto",
-    ),
-    Setting(
-        "channels_last",
-        FLAG,
-        "The faster memory layout. It breaks models that call `view` on a feature map",
-        lambda run: run["model"] in MODELS,
-        "true; false for your own model",
-    ),
-    Setting(
-        "compile", FLAG, "Use `torch.compile`. Not for `faster_rcnn`", False, applies=_classifies
-    ),
-    Setting(
-        "loader_workers",
-        whole(1, 256),
-        "Threads that decode images, where they are streamed",
-        4,
-        traits=Trait.INERT,
-        applies=lambda run: run.data.streams(run),
-    ),
-    Setting(
-        "checkpoint_seconds", number(0), "The least time between checkpoints", 60.0, "", Trait.INERT
-    ),
+RECIPE = Setting(
+    "recipe", choice(RECIPES), _default_recipe, Trait.SWITCH | Trait.INERT, check=_check_recipe
 )
+"""Gives other settings their defaults. Default: follows the model and the data."""
+
+EPOCHS = _from_recipe("epochs", whole(1))
+"""Default: *recipe*."""
+
+BATCH_SIZE = _from_recipe(
+    "batch_size",
+    whole(1),
+    check=limited("at least", lambda run: model_of(run).smallest_batch, "for batch normalisation"),
+)
+"""At least 2, but for `faster_rcnn` and your own model. Default: *recipe*."""
+
+OPTIMIZER = _from_recipe("optimizer", choice(["sgd", "adam", "adamw"]), traits=Trait.SWITCH)
+"""Default: *recipe*."""
+
+LR = Setting("lr", number(0, above=True), _default_lr, Trait.FREE)
+"""The starting learning rate. Default: *recipe*; with another optimiser than the recipe's, 0.1 for
+SGD and 0.001 for the Adams."""
+
+MOMENTUM = _from_recipe(
+    "momentum", number(0, 1), traits=Trait.FREE, applies=_when("optimizer", "sgd")
+)
+"""For SGD. Default: *recipe*."""
+
+WEIGHT_DECAY = _from_recipe("weight_decay", number(0), traits=Trait.FREE)
+"""Applies to every parameter. Default: *recipe*."""
+
+SCHEDULE = _from_recipe("schedule", choice(["step", "cosine", "constant"]), traits=Trait.SWITCH)
+"""`cosine` falls to 0 over the run, step by step. Default: *recipe*."""
+
+MILESTONES = Setting(
+    "milestones",
+    several(whole(1), least=0, once=False),
+    _default_milestones,
+    Trait.FREE,
+    applies=_when("schedule", "step"),
+    check=_check_milestones,
+)
+"""For `step`: the rate drops after each of these epochs. Given ones are not scaled. Default:
+*recipe*, scaled to `epochs`."""
+
+LR_DROP = _from_recipe(
+    "lr_drop", number(0, 1, above=True), traits=Trait.FREE, applies=_when("schedule", "step")
+)
+"""For `step`: the factor of each drop. Default: *recipe*."""
+
+WARMUP_STEPS = _from_recipe("warmup_steps", whole(0))
+"""The rate rises linearly over this many first steps. Default: *recipe*."""
+
+CROP = _from_recipe(
+    "crop", choice(["pad", "resized", "none"]), traits=Trait.SWITCH, applies=_classifies
+)
+"""A random crop of the padded image, ImageNet's random resized crop, or neither. Not for
+`faster_rcnn`. Default: *recipe*."""
+
+CROP_PADDING = Setting(
+    "crop_padding",
+    whole(0, 1024),
+    lambda run: min(4, round(run["image_size"] / 8)),
+    applies=_when("crop", "pad"),
+)
+"""For `pad`: black pixels on each side. Default: an eighth of `image_size`, at most 4."""
+
+FLIP = Setting(
+    "flip", FLAG, lambda run: RECIPES[run["recipe"]]["flip"] and run["dataset"] != "digits"
+)
+"""Mirror half of the training images. Default: true; false for `digits`."""
+
+NORMALIZE = Setting(
+    "normalize",
+    choice(["data", "imagenet", "weights", "none"]),
+    _default_normalize,
+    applies=lambda run: _classifies(run) or _has_kept_weights(run),
+    check=_check_normalize,
+)
+"""The channel means and deviations: of a fixed sample of the images trained on, ImageNet's, those
+that the kept weights were trained with, or none, which leaves 0 to 1. `faster_rcnn` has it only
+with kept weights, and without `data`; else it uses ImageNet's. Default: `weights` with a file from
+`keep_weights`; `imagenet` with that recipe or with other `weights`; else `data`."""
+
+PRECISION = Setting("precision", choice(["auto", *_PRECISIONS.values()], _PRECISIONS), "auto")
+"""See [precision and speed](training.md#precision-and-speed)."""
+
+CHANNELS_LAST = Setting("channels_last", FLAG, lambda run: run["model"] in MODELS)
+"""The faster memory layout. It breaks models that call `view` on a feature map. Default: true;
+false for your own model."""
+
+COMPILE = Setting("compile", FLAG, False, applies=_classifies)
+"""Use `torch.compile`. Not for `faster_rcnn`."""
+
+LOADER_WORKERS = Setting(
+    "loader_workers", whole(1, 256), 4, Trait.INERT, applies=lambda run: run.data.streams(run)
+)
+"""Threads that decode images, where they are streamed."""
+
+CHECKPOINT_SECONDS = Setting("checkpoint_seconds", number(0), 60.0, Trait.INERT)
+"""The least time between checkpoints."""
+
+TRAINING_SETTINGS = declared_in(globals())

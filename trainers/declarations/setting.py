@@ -28,18 +28,23 @@ OFF_THE_TEST = Trait.INERT | Trait.SEARCH_ONLY  # either leaves a confirming run
 
 @dataclass(frozen=True)
 class Setting:
-    """The three rules get the run's other settings, as `config.resolve.Draft` works them out."""
+    """The docstring under a declaration is its line on the settings page.
+
+    Its rules get the run's other settings, as `config.resolve.Draft` works them out.
+    """
 
     name: str
     accepts: Accepted
-    meaning: str  # for the settings page
     default: Any = None  # a value or a rule. With None the setting is absent unless it is given
-    default_words: str = ""  # how the settings page puts a rule, or None
     traits: Trait = Trait.PLAIN
     applies: Callable[[Any], Any] | None = None  # where it does not, a given value is dropped
     check: Callable[[Any, Any], Any] | None = None  # returns the value, or raises ValueError
     neutral: Any = None  # the value at which it changes nothing, and so is no part of a run's id
     label: str = ""  # in tables and figures, if not its name
+
+
+def declared_in(namespace: Mapping[str, Any]) -> tuple[Setting, ...]:
+    return tuple(each for each in namespace.values() if isinstance(each, Setting))
 
 
 def arguments(settings: Settings, owner: str) -> dict[str, Any]:

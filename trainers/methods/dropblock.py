@@ -16,10 +16,9 @@ def _odd(size: int) -> int:
 BLOCK_SIZE = Setting(
     "block_size",
     replace(whole(1), words="an odd number", after=_odd),
-    "The side of DropBlock's blocks",
     lambda run: 3 if run["image_size"] <= SMALL_IMAGE else 7,
-    "3 up to 64 pixels, else 7",
 )
+"""The side of DropBlock's blocks. Default: 3 up to 64 pixels, else 7."""
 
 
 class DropBlock(LayerMethod, name="dropblock"):

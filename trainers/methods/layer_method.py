@@ -35,22 +35,22 @@ _STAGE = Accepted(
     lambda typed: typed if isinstance(typed, str) else str(_NUMBER.check(typed)),
     lambda text: int(text) if text.isdecimal() else text,
 )
-P = Setting("p", number(0, 1), "A built-in method's probability of dropping", 0.1, "", Trait.FREE)
+P = Setting("p", number(0, 1), 0.1, Trait.FREE)
+"""A built-in method's probability of dropping."""
+
 STAGES = Setting(
     "stages",
     several(_STAGE, order=lambda stage: (isinstance(stage, str), stage)),
-    "The method goes beside every convolution there, shortcuts included",
     _default_stages,
-    "4; 3 for `faster_rcnn`; 2 for the LeNets",
     check=_check_stages,
 )
-PLACEMENT = Setting(
-    "placement",
-    choice(["before_conv", "after_conv"]),
-    "`after_conv` is between the convolution and its batch normalisation",
-    "before_conv",
-    "`after_conv` for 1D methods up to 64 pixels, else `before_conv`",
-)
+"""The method goes beside every convolution there, shortcuts included. Default: 4; 3 for
+`faster_rcnn`; 2 for the LeNets."""
+
+PLACEMENT = Setting("placement", choice(["before_conv", "after_conv"]), "before_conv")
+"""`after_conv` is between the convolution and its batch normalisation. Default: `after_conv` for 1D
+methods up to 64 pixels, else `before_conv`."""
+
 PLACEMENT_1D = replace(
     PLACEMENT,
     default=lambda run: "after_conv" if run["image_size"] <= SMALL_IMAGE else "before_conv",

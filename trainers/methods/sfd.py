@@ -4,14 +4,8 @@ from ..declarations.accepted import number
 from ..declarations.setting import Setting, Trait
 from .layer_method import PLACEMENT, PLACEMENT_1D, STAGES, LayerMethod, P
 
-ETA = Setting(
-    "eta",
-    number(0, 1),
-    "For SFD, the quantile of coefficients that is pruned",
-    0.1,
-    traits=Trait.FREE,
-    label="η",
-)
+ETA = Setting("eta", number(0, 1), 0.1, Trait.FREE, label="η")
+"""For SFD, the quantile of coefficients that is pruned."""
 
 
 class Sfd1d(LayerMethod, name="sfd1d"):

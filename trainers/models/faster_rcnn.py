@@ -14,20 +14,13 @@ from .model import MODELS, WEIGHTS, WIDTH, Model
 from .resnet import resnet
 
 # Freezing random weights would only keep them random.
-FROZEN_STAGES = Setting(
-    "frozen_stages",
-    whole(0, 4),
-    "For `faster_rcnn`: the stem and this many stages do not train. With 0, everything trains",
-    lambda run: int(run["weights"] != "none"),
-    "1; 0 without weights",
-)
-FROZEN_BN = Setting(
-    "frozen_bn",
-    FLAG,
-    "For `faster_rcnn`: batch normalisation keeps its statistics. Its scale and shift still train",
-    lambda run: run["weights"] != "none",
-    "true; false without weights",
-)
+FROZEN_STAGES = Setting("frozen_stages", whole(0, 4), lambda run: int(run["weights"] != "none"))
+"""For `faster_rcnn`: the stem and this many stages do not train. With 0, everything trains.
+Default: 1; 0 without weights."""
+
+FROZEN_BN = Setting("frozen_bn", FLAG, lambda run: run["weights"] != "none")
+"""For `faster_rcnn`: batch normalisation keeps its statistics. Its scale and shift still train.
+Default: true; false without weights."""
 
 
 def _as_float32(module: nn.Module, inputs: Any, output: Any) -> Any:

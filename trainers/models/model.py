@@ -34,20 +34,21 @@ def _check_weights(run: Settings, weights: str) -> str:
 WIDTH = Setting(
     "width",
     whole(1, 1024),
-    "Channels of a built-in model's first stage. The rest scale with it",
     lambda run: model_of(run).width,
-    "64; 6 for the LeNets",
     check=lambda run, width: fit_for_weights(run, width, model_of(run).width),
 )
+"""Channels of a built-in model's first stage. The rest scale with it. Default: 64; 6 for the
+LeNets."""
+
 WEIGHTS = Setting(
     "weights",
     path("`none`, `imagenet` or the path of a file", NAMED_WEIGHTS),
-    "See [starting weights](training.md#starting-weights)",
     "none",
-    "`none`; `imagenet` for `faster_rcnn`",
     Trait.PATH,
     check=_check_weights,
 )
+"""See [starting weights](training.md#starting-weights). Default: `none`; `imagenet` for
+`faster_rcnn`."""
 
 
 def _last_part(model: nn.Module, names: Collection[str]) -> tuple[nn.Module, str]:

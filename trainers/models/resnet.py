@@ -12,13 +12,13 @@ from .model import MODELS, WEIGHTS, WIDTH, Model, fit_for_weights
 STEM = Setting(
     "stem",
     choice(["cifar", "imagenet"]),
-    "A ResNet's first layers: 3×3, or 7×7 with stride 2 and pooling",
     lambda run: (
         "imagenet" if run["image_size"] > SMALL_IMAGE or run["weights"] == "imagenet" else "cifar"
     ),
-    "`cifar` up to 64 pixels, unless `weights` is `imagenet`",
     check=lambda run, stem: fit_for_weights(run, stem, "imagenet"),
 )
+"""A ResNet's first layers: 3×3, or 7×7 with stride 2 and pooling. Default: `cifar` up to 64 pixels,
+unless `weights` is `imagenet`."""
 
 
 def resnet(settings: Settings, classes: int) -> nn.Module:

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_conte
 
 from bandsweep.trainers import layers
 from bandsweep.trainers.declarations.wavelets import band_names
-from bandsweep.trainers.layers import fourier_filter, wavelet_filter
+from bandsweep.trainers.layers import fourier_dropout, wavelet_dropout
 from bandsweep.trainers.layers.transforms import dct, dtcwt, dwt, wavelet_matrices
 
 DROPOUTS = {
@@ -204,7 +204,7 @@ def drop_one_band(x, dims, levels):
     names = band_names(dims, levels)
     kept = torch.arange(len(names)) != 1
     options = " ".join(names[1:]), "db3", levels, dims, False
-    return wavelet_filter.compute(x, kept, torch.tensor(0.3), *options)
+    return wavelet_dropout.compute(x, kept, torch.tensor(0.3), *options)
 
 
 @pytest.mark.parametrize("size", [*SIZES, (210, 3)])
@@ -213,9 +213,9 @@ def test_the_operators_bodies_read_nothing_from_the_device(size, dims, layout):
     """A meta tensor holds no values, so any read, or a matrix left on the CPU, would raise."""
     x = torch.empty(2, CHANNELS, *size, device="meta").contiguous(memory_format=layout)
     rate = torch.tensor(0.3)
-    y, kept = fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
+    y, kept = fourier_dropout.compute(x, rate, rate, dims, torch.empty(0))
     assert y.is_meta
-    assert fourier_filter.rescale(x, kept, rate, dims).is_meta
+    assert fourier_dropout.rescale(x, kept, rate, dims).is_meta
     assert all(drop_one_band(x, dims, levels).is_meta for levels in (1, 3))
 
 
@@ -268,7 +268,7 @@ def test_temporaries_stay_near_the_size_of_a_detection_sized_input(dims, layout)
         drop_one_band(x, dims, 3)
     assert x.numel() <= wavelet.elements < 1.1 * x.numel()
     with LargestTensor() as fourier:
-        fourier_filter.compute(x, rate, rate, dims, torch.empty(0))
+        fourier_dropout.compute(x, rate, rate, dims, torch.empty(0))
     assert x.numel() <= fourier.elements <= 2 * x.numel()  # torch-dct's spectrum is complex
 
 

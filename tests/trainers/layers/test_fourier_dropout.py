@@ -6,7 +6,7 @@ import scipy.fft
 import torch
 
 from bandsweep.trainers.layers import FourierDropout1d, FourierDropout2d
-from bandsweep.trainers.layers.fourier_filter import _least_kept
+from bandsweep.trainers.layers.fourier_dropout import _least_kept
 
 LAYERS = {1: FourierDropout1d, 2: FourierDropout2d}
 SIZES = [(1, 1), (1, 2), (3, 1), (4, 4), (7, 7), (5, 13), (25, 31), (17, 17), (1, 161)]
