@@ -2,12 +2,22 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
+
+
+def is_actor(process):
+    with suppress(psutil.Error):
+        return re.match("ray::.*(Worker|Inner|Trainable)", " ".join(process.cmdline()))
+    return False
 
 
 class RayCluster:

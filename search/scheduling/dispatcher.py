@@ -13,7 +13,6 @@ from typing import Any
 import ray
 from ray import tune
 from ray.tune.experiment import Trial
-from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
@@ -28,6 +27,9 @@ from .watchdog import Watchdog
 from .worker import Worker
 
 _STAND_BY_SECONDS = 30  # an idle worker is kept this long, since a new one must import torch
+# Tune keeps every ended trial in memory, so after this many we let the live runs end and return.
+_TRIALS_PER_TUNER = 5000
+_DRAIN_PATIENCE = 0.02  # the longest wait for those runs, as a fraction of the Tuner's age
 _TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -39,20 +41,25 @@ _TUNE = {
 
 
 class _Over(Exception):
-    """Leaves Tune's loop, and spares the snapshot of every trial that it would end with."""
+    """Leaves Tune's loop. A normal end would first write a snapshot of every trial."""
+
+
+class _Stuck(Exception):
+    """A worker hung before it sent its handle, so only the end of the Tuner can kill it."""
 
 
 @dataclass
 class _Assignment:
     run_id: str
     watchdog: Watchdog | None = None  # from the moment it has a worker
+    actor: Any = None  # the worker's handle, from its latest result
     card: Card | None = None
     has_epochs: bool = False
     seconds: float = 0.0
 
 
 class Dispatcher:
-    """Joins Tune's hooks to the planner. `tick` is called often; it returns whether to go on."""
+    """Joins one Tuner to the planner. `tick` is called often; it returns whether to go on."""
 
     def __init__(
         self,
@@ -62,16 +69,18 @@ class Dispatcher:
         tick: Callable[[], bool],
     ) -> None:
         self._planner, self._pool, self._make_job, self._tick = planner, pool, make_job, tick
+        self._trials: list[Trial] = []  # those that have not ended, oldest first
         self._assigned: dict[str, _Assignment] = {}  # by Tune's trial id
         self._standing_by: set[str] = set()
         # A parked trial only holds a part of a card, so that Ray puts no run there.
-        self._parked: dict[Trial, object] = {}  # with the layout that it serves
-        self._freed_at = -float("inf")
-        self._checked_at = -float("inf")
-        self._trained_at = time.monotonic()
+        self._parked: dict[Trial, object] = {}  # with the layout at the time of parking
+        self._trial_count, self._drain_at_count = 0, _TRIALS_PER_TUNER
+        self._freed_at = self._checked_at = self._drain_until = -float("inf")
+        self._started_at = self._trained_at = time.monotonic()
         self._error: Exception | None = None
 
     def run(self, scratch: Path) -> None:
+        """It may return with work left, which a new dispatcher then takes over."""
         study = self._planner.study
         worker = tune.with_parameters(Worker, options=study.options, code=study.code)
         logging.getLogger("ray").setLevel(logging.CRITICAL)
@@ -95,15 +104,18 @@ class Dispatcher:
             )
             try:
                 tuner.fit()
+            except _Stuck:
+                self._planner.requeue_live()
             except Exception as error:
                 if self._error or not isinstance(error, _Over):
                     raise self._error or error from None
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        share, slots = self._pool.share, min(self._pool.slots, self._pool.fit - len(self._parked))
-        if len(self._assigned) + len(self._standing_by) >= max(slots, 1):
+        share = self._pool.share
+        slots = max(1, min(self._pool.slots, self._pool.fit - len(self._parked)))
+        if len(self._assigned) + len(self._standing_by) >= slots:
             return None
-        if claimed := self._planner.next_run(max(slots, 1)):
+        if not self._is_draining() and (claimed := self._planner.next_run(slots)):
             self._assigned[trial_id] = _Assignment(claimed[0].id)
             if share.gpus and claimed[0].split == "timing":  # with no other run on the card
                 share = replace(share, gpus=1)
@@ -112,51 +124,66 @@ class Dispatcher:
             self._standing_by.add(trial_id)
             return {"job": None, "share": share}
         if not (self._assigned or self._standing_by):
-            raise _Over  # what is left waits for another driver, which may need our workers
+            raise _Over  # drained, or waiting for another driver that may need our workers
         return None
+
+    def on_trial_add(self, trial: Trial) -> None:
+        self._trials.append(trial)
+        self._trial_count += 1
+        if self._trial_count == self._drain_at_count:
+            now = time.monotonic()
+            self._drain_until = now + _DRAIN_PATIENCE * (now - self._started_at)
+            self._drain_at_count *= 2  # the next try, if a long run outlasts this one
+
+    def newest_pending(self) -> Trial | None:
+        """An older one would take a freed worker, and kill its own that is still starting."""
+        return next((each for each in reversed(self._trials) if each.status == Trial.PENDING), None)
 
     def on_result(self, trial: Trial, result: dict[str, Any]) -> str:
         """Say what Tune is to do with the trial."""
         try:
             if trial.trial_id in self._standing_by:
-                if self._planner.has_work or not self._should_stand_by():
+                has_work = self._planner.has_work and not self._is_draining()
+                if has_work or not self._should_stand_by():
                     self._standing_by.remove(trial.trial_id)
                     return TrialScheduler.STOP
-            elif "card" in result and trial.trial_id in self._assigned:
-                return self._place(trial, result["card"])
             elif trial.trial_id in self._assigned:  # else its worker is being killed
+                self._assigned[trial.trial_id].actor = result.get("actor")
+                if "card" in result:
+                    return self._place(trial, result["card"])
                 return self._hear(trial, result["news"])
         except Exception as error:  # Tune would turn it into text
             self._error = error
             raise
         return TrialScheduler.CONTINUE
 
-    def unparked(self) -> list[Trial]:
-        """The parked trials that are to end. A card that must stay free is then parked on anew."""
+    def unpark(self) -> list[Trial]:
+        """Give up the trials parked under an older layout. New ones are parked where needed."""
         outdated = [trial for trial, layout in self._parked.items() if layout != self._layout()]
         for trial in outdated:
             del self._parked[trial]
         return outdated
 
-    def on_step_end(self, trials: list[Trial]) -> None:
+    def on_step_end(self) -> None:
         now = time.monotonic()
         if now - self._checked_at > 1:
             self._checked_at = now
-            self._end_hung_runs(trials, now)
+            self._end_hung_runs(now)
             if any(each.card for each in self._assigned.values()):
                 self._trained_at = now
             elif now - self._trained_at > _STAND_BY_SECONDS:  # no other card is to be had
                 self._trained_at = now
                 self._pool.cards.wake()
-        for trial in trials:
-            if trial.is_finished():
-                self._standing_by.discard(trial.trial_id)
-                if lost := self._assigned.pop(trial.trial_id, None):
-                    self._report(lost, Report([], "killed", lost.seconds, _crash_text(trial)))
-        # This is Tune's own list, which it scans at every step.
-        trials[:] = [trial for trial in trials if not trial.is_finished()]
+        for trial in [each for each in self._trials if each.is_finished()]:
+            self._trials.remove(trial)
+            self._standing_by.discard(trial.trial_id)
+            if lost := self._assigned.pop(trial.trial_id, None):
+                self._report(lost, Report([], "killed", lost.seconds, _crash_text(trial)))
         if not self._tick():
             raise _Over
+
+    def _is_draining(self) -> bool:
+        return time.monotonic() < self._drain_until
 
     def _layout(self) -> object:
         return self._pool.share, self._pool.fit, self._pool.cards.resting
@@ -215,18 +242,19 @@ class Dispatcher:
             assignment.watchdog = Watchdog(patience, time.monotonic())
         return assignment.watchdog
 
-    def _end_hung_runs(self, trials: list[Trial], now: float) -> None:
-        for trial in trials:
+    def _end_hung_runs(self, now: float) -> None:
+        for trial in self._trials:
             assignment = self._assigned.get(trial.trial_id)
             if assignment is None or trial.status != Trial.RUNNING:
                 continue
             if verdict := self._watchdog(assignment).verdict(now):
                 del self._assigned[trial.trial_id]
-                if actor := trial.temporary_state.ray_actor:  # it may be past answering
-                    ray.kill(actor)
-                self._report(
-                    assignment, Report([], "killed", assignment.seconds, verdict), hung=True
-                )
+                if assignment.actor is not None:
+                    ray.kill(assignment.actor)
+                report = Report([], "killed", assignment.seconds, verdict)
+                self._report(assignment, report, hung=True)
+                if assignment.actor is None:
+                    raise _Stuck
 
 
 def _request(config: dict[str, Any]) -> tune.PlacementGroupFactory:
@@ -244,7 +272,7 @@ def _crash_text(trial: Trial) -> str:
 
 
 class _Hook:
-    """Tune pickles its hooks to disk, and the dispatcher can reach the database's password."""
+    """Pickles as empty: Tune saves its hooks to disk, and ours reach the database's password."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
@@ -259,7 +287,7 @@ class _Searcher(_Hook, Searcher):
         return self.dispatcher.suggest(trial_id)
 
     def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
-        """Not told of every end, so `on_step_end` looks for itself."""
+        """Tune skips this for some trials, so `on_step_end` finds the ended ones."""
 
 
 class _Scheduler(_Hook, FIFOScheduler):
@@ -267,26 +295,14 @@ class _Scheduler(_Hook, FIFOScheduler):
         return self.dispatcher.on_result(trial, result)
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
-        """Tune keeps every ended trial for a snapshot that is never taken."""
-        tune_controller._tune_controller._stopped_trials.clear()
-        tune_controller._tune_controller._trials_to_cache.clear()
+        self.dispatcher.on_trial_add(trial)
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        """The newest: an older one would take a freed worker and kill its own, still booting."""
-        for parked in self.dispatcher.unparked():  # this hook has the controller at every step
+        for parked in self.dispatcher.unpark():  # only this hook can stop trials at every step
             tune_controller.stop_trial(parked)
-        newest_first = reversed(tune_controller.get_trials())
-        return next((trial for trial in newest_first if trial.status == Trial.PENDING), None)
+        return self.dispatcher.newest_pending()
 
 
-class _Callback(_Hook, TrialProgressCallback):
-    """Takes the place of Tune's own progress callback, which holds on to every trial."""
-
-    def log_result(self, *args: Any, **kwargs: Any) -> None:
-        pass
-
-    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
-        pass
-
+class _Callback(_Hook, tune.Callback):
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
-        self.dispatcher.on_step_end(trials)
+        self.dispatcher.on_step_end()

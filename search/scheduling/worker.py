@@ -25,6 +25,7 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict[str, Any], options: Options, code: UserCode) -> None:  # type: ignore[override]
         self._code, self._card = code, _card()
+        self._actor = ray.get_runtime_context().current_actor  # for the driver, to kill a hung one
         self._run: Generator[News, None, None] | None = None
         settle_in(has_gpu=self._card is not None)
         self._host = new_host(options, code, config["share"].threads)
@@ -42,7 +43,7 @@ class Worker(tune.Trainable):
             return {}
         if card := self._untold_card:  # the driver may want the run on another
             self._untold_card = None
-            return {"card": card}
+            return {"card": card, "actor": self._actor}
         # Not before the first step: until then Tune may still move the trial to another worker.
         if self._run is None:
             job = pickle.loads(self._job)
@@ -53,9 +54,10 @@ class Worker(tune.Trainable):
             raise
         except OSError as error:
             news = News(state="failed", error=error_text(error))
-        if news.state == "running":
-            news.cpu_seconds = self._effort.seconds()
-        return {"news": news}
+        if news.state != "running":  # no handle: it is large, and Tune keeps each last result
+            return {"news": news}
+        news.cpu_seconds = self._effort.seconds()
+        return {"news": news, "actor": self._actor}
 
     def cleanup(self) -> None:
         with suppress(ConnectionError):

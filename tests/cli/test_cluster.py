@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import random
-import re
 import shlex
 import shutil
 import signal
@@ -15,10 +14,10 @@ import urllib.request
 from contextlib import suppress
 
 import pandas as pd
-import psutil
 import pytest
 from lab import wait_until
 from postgres import PASSWORD, Postgres, find_binaries, free_port
+from raycluster import is_actor
 from ruamel.yaml import YAML
 
 import bandsweep
@@ -29,12 +28,6 @@ from bandsweep.studies.storage.database import Database
 def workers(lab):
     """Those that ever trained, and still live."""
     return {line["host"] for line in lab.log()} & {process.pid for process in lab.processes()}
-
-
-def is_actor(process):
-    with suppress(psutil.Error):
-        return re.match("ray::.*(Worker|Inner)", " ".join(process.cmdline()))
-    return False
 
 
 def state(url, name):
