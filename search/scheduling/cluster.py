@@ -13,7 +13,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 
@@ -32,9 +31,14 @@ _ALWAYS = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
+_PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on loopback, on Linux too
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # made once, as Ray keeps a process's first token
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other job on the core starves a run
+}
 _REAL_HOME = "BANDSWEEP_REAL_HOME"  # for the workers, as a private Ray starts with a false HOME
 _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
-_PRIVATE_TOKEN = secrets.token_hex(32)  # Ray keeps the first one that a process gives it
 
 
 def nodes() -> list[dict[str, float]]:
@@ -54,25 +58,36 @@ def settle_in(*, has_gpu: bool) -> None:
 @contextmanager
 def connected(address: str | None) -> Iterator[Path]:
     """Connect to Ray, and give a scratch folder. A caller's own `ray.init` is used as it is."""
-    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
-    private["RAY_AUTH_TOKEN"] = _PRIVATE_TOKEN
-    private["RAY_worker_niceness"] = "0"  # at Ray's 15, any other job on the core starves a run
     is_private = not address and not _is_initialised()
-    with environment(_ALWAYS | private if is_private else _ALWAYS), _scratch() as scratch:
+    with environment(_ALWAYS | _PRIVATE if is_private else _ALWAYS), _scratch() as scratch:
         import ray
 
         if ray.is_initialized():
             yield scratch
             return
         try:
-            # Ray would tell the whole cluster our command line, which may hold a password.
-            nameless = patch("ray._private.utils.get_entrypoint_name", lambda: "bandsweep")
-            # It also takes SIGTERM over, and this gives it back.
-            with nameless, signals.handled(signals.terminations(), signal.default_int_handler):
-                _join(address) if address else _start_private(scratch)
+            # Ray takes SIGTERM over as it starts, and `handled` gives it back.
+            with _nameless(), signals.handled(signals.terminations(), signal.default_int_handler):
+                if address:
+                    _join(address)
+                else:
+                    _start_private(scratch)
             yield scratch
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _nameless() -> Iterator[None]:
+    """Ray shows the cluster our command line, which may hold a password. No option stops that."""
+    from ray._private import utils
+
+    original = utils.get_entrypoint_name
+    utils.get_entrypoint_name = lambda: "bandsweep"
+    try:
+        yield
+    finally:
+        utils.get_entrypoint_name = original
 
 
 def _is_initialised() -> bool:
@@ -92,7 +107,6 @@ def _start_private(scratch: Path) -> None:
             num_cpus=allowed_cores(),
             include_dashboard=False,
             object_store_memory=100 * 2**20,
-            _node_ip_address="127.0.0.1",
             _temp_dir=str(scratch),
             **_QUIET,
         )
@@ -119,7 +133,10 @@ def environment(values: Mapping[str, str | None]) -> Iterator[None]:
 
     def apply(values: Mapping[str, str | None]) -> None:
         for key, value in values.items():
-            os.environ.pop(key, None) if value is None else os.environ.update({key: value})
+            if value is None:
+                os.environ.pop(key, None)
+            else:
+                os.environ[key] = value
 
     before = {key: os.environ.get(key) for key in values}
     apply(values)
@@ -131,12 +148,12 @@ def environment(values: Mapping[str, str | None]) -> Iterator[None]:
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
-    """Short, as Ray's socket paths stop at 107 bytes. Those of killed drivers are removed."""
+    """A folder with a short path, as Ray's socket paths stop at 107 bytes."""
     base = Path(tempfile.gettempdir())
     if len(os.fsencode(base)) > 16:
         base = Path("/tmp")
     mark = digest(machine())  # containers may share the folder, but not their pids
-    for old in base.glob("bsw-*-*"):
+    for old in base.glob("bsw-*-*"):  # left by killed drivers
         with suppress(OSError, ValueError):
             if (old / mark).exists() and not psutil.pid_exists(int(old.name.split("-")[1])):
                 shutil.rmtree(old)
