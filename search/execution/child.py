@@ -7,7 +7,6 @@ import logging
 import os
 import random
 import sys
-import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -28,6 +27,7 @@ class _Stop(BaseException):
 
 
 def live(channel_descriptor: int, stdin: int, output: int) -> NoReturn:
+    atexit.register(_wind_up)
     try:
         for source, target in ((stdin, 0), (output, 1), (output, 2)):
             os.dup2(source, target)
@@ -37,20 +37,22 @@ def live(channel_descriptor: int, stdin: int, output: int) -> NoReturn:
         channel = Connection(channel_descriptor)
         channel.send(("end", _run(channel, *channel.recv())))
     finally:
-        with suppress(BaseException):
-            _wind_up()
-        os._exit(0)
+        sys.exit()
 
 
 def _wind_up() -> None:
-    """What Python does as it exits, less unloading torch, which is slow."""
-    threading._shutdown()  # type: ignore[attr-defined]
-    atexit._run_exitfuncs()
-    logging.shutdown()
-    for each in (*gc.get_objects(), sys.stdout, sys.stderr):
-        if issubclass(type(each), io.IOBase):
-            with suppress(Exception):  # it is closed already
-                each.flush()
+    """Flush files and exit at once, after Python has run the user's threads and exit handlers.
+
+    Handlers run newest first, so this skips the preloaded libraries' and the slow unload of torch.
+    """
+    try:
+        logging.shutdown()
+        for each in (*gc.get_objects(), sys.stdout, sys.stderr):
+            if issubclass(type(each), io.IOBase):
+                with suppress(Exception):  # it is closed already
+                    each.flush()
+    finally:
+        os._exit(0)
 
 
 def _run(channel: Connection, job: Job, code: UserCode) -> tuple[str, str | None]:

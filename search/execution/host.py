@@ -1,10 +1,9 @@
 """The fork server: a process with the libraries loaded, whose children are the runs.
 
-It outlives neither its owner nor, with it, any process that a run started. multiprocessing's own
-server ends no grandchild, and leaves its children a start method that the user did not choose.
+It ends with its owner, and ends every process that a run started. multiprocessing's own server
+would leave grandchildren alive, and give its children a start method that the user did not choose.
 """
 
-import atexit
 import ctypes
 import gc
 import os
@@ -80,7 +79,6 @@ def main() -> None:
         for module in (f"{__package__}.child", *sys.argv[2:]):
             with suppress(Exception):  # the run will meet it again, and report it
                 import_module(module)
-        atexit._clear()  # torch's would take each run 40 ms to undo what ends with it anyway
         gc.freeze()  # or each run's collections would copy the libraries' pages
         _serve(control)
     os._exit(0)
@@ -119,7 +117,9 @@ def _wait(run: int, control: socket.socket, woken: socket.socket) -> int:
         ended, status = os.waitpid(-1, os.WNOHANG)
         if ended == run:
             return os.waitstatus_to_exitcode(status)
-        for ready in [] if ended else select.select([control, woken], [], [])[0]:
+        if ended:  # an adopted orphan; the run may have ended too
+            continue
+        for ready in select.select([control, woken], [], [])[0]:
             ready.recv(1)
             if ready is control:  # an order to kill, or the owner is gone
                 os.kill(run, signal.SIGKILL)
