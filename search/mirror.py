@@ -1,12 +1,8 @@
 """Each row as an Optuna study in the same database, for optuna-dashboard. A trial is a run."""
 
-import json
 from collections import defaultdict
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
-
-import sqlalchemy as sa
 
 from ..studies.records.run import digest
 from ..studies.records.stored import UNFINISHED, dashboard_name
@@ -51,18 +47,34 @@ class Mirror:
         stale = []
         for link in links:
             run = stored[link.run.id]
-            over = plan.outcomes.get(run.id)
-            state = over.state if over else "running" if run.state == "running" else "queued"
-            mark = json.dumps(digest([plan.search_id, run.id, state, run.epochs_done]))
+            if run.id in plan.outcomes:
+                state = plan.outcomes[run.id].state
+            else:
+                state = "running" if run.state == "running" else "queued"
+            mark = digest([plan.search_id, run.id, state, run.epochs_done])
             if marks.get(link.number) != mark:
-                stale.append((link, state, mark))
-        if stale:
-            curves = queries.curves(self._db, [link.run.id for link, _, _ in stale])
-            trials = {
-                link.number: _trial(plan, link, state, mark, stored[link.run.id], curves)
-                for link, state, mark in stale
-            }
-            optuna_tables.write_trials(self._db, study_id, trials)
+                stale.append((link, run, state, mark))
+        if not stale:
+            return
+        curves = queries.curves(self._db, [run.id for _, run, _, _ in stale])
+        axes, distributions = _axes(plan)
+        trials = []
+        for link, run, state, mark in stale:
+            params = axes.params(link.point or {"seed": link.run.seed})
+            curve = [] if state == "queued" else curves[run.id][: plan.pruned.get(run.id)]
+            trial = optuna_tables.TrialRecord(
+                number=link.number,
+                mark=mark,
+                state=_STATES.get(state, "FAIL"),
+                started_at=None if state == "queued" else run.started_at,
+                finished_at=None if state in UNFINISHED else run.finished_at or run.started_at,
+                params={k: axes.distributions[k].to_internal_repr(v) for k, v in params.items()},
+                distributions=distributions,
+                scores=[metrics.get(link.run.metric) for metrics in curve],
+                attributes={"run_id": run.id, "seed": link.run.seed, "state": state},
+            )
+            trials.append(trial)
+        optuna_tables.write_trials(self._db, study_id, trials)
 
 
 def _phase(plan: RowPlan) -> str:
@@ -78,41 +90,3 @@ def _axes(plan: RowPlan) -> tuple[Any, dict[str, str]]:
 
     axes = Axes(plan.row.space or {"seed": list(range(plan.row.options.seeds))}, for_display=True)
     return axes, {key: distribution_to_json(each) for key, each in axes.distributions.items()}
-
-
-def _trial(
-    plan: RowPlan, link: Link, state: str, mark: str, run: sa.Row[Any], curves: dict[str, Any]
-) -> dict[str, Any]:
-    """The trial's columns, and its rows in each of Optuna's `trial_…` tables."""
-    axes, distributions = _axes(plan)
-    params = axes.params(link.point or {"seed": link.run.seed})
-    curve = [] if state == "queued" else curves[run.id][: plan.pruned.get(run.id)]
-    scores = [metrics.get(link.run.metric) for metrics in curve]
-    attributes = {"run_id": run.id, "seed": link.run.seed, "state": state}
-    times = (
-        None if state == "queued" else run.started_at,
-        None if state in UNFINISHED else run.finished_at or run.started_at,
-    )
-    start, end = (t and datetime.fromtimestamp(t, UTC).replace(tzinfo=None) for t in times)
-    return {
-        "columns": {
-            "state": _STATES.get(state, "FAIL"),
-            "datetime_start": start,
-            "datetime_complete": end,
-        },
-        "params": [
-            {"param_name": key, "distribution_json": distributions[key]}
-            | {"param_value": axes.distributions[key].to_internal_repr(param)}
-            for key, param in params.items()
-        ],
-        "values": [{"objective": 0, "value": scores[-1], "value_type": "FINITE"}]
-        if state == "done"
-        else [],
-        "intermediate_values": [
-            {"step": epoch, "intermediate_value": score}
-            | {"intermediate_value_type": "NAN" if score is None else "FINITE"}
-            for epoch, score in enumerate(scores, 1)
-        ],
-        "user_attributes": [{"key": k, "value_json": json.dumps(v)} for k, v in attributes.items()],
-        "system_attributes": [{"key": "bandsweep", "value_json": mark}],
-    }

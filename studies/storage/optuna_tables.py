@@ -5,6 +5,7 @@ trial when the run is tried again.
 """
 
 import json
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import sqlalchemy as sa
 from .database import batches, transaction
 
 _OWNER = "bandsweep_study"
+_MARK = "bandsweep"
 _OF_A_TRIAL = ("params", "values", "intermediate_values", "user_attributes", "system_attributes")
 _OF_A_STUDY = ("directions", "user_attributes", "system_attributes")
 
@@ -41,6 +43,18 @@ class Heading(NamedTuple):
     metric: str
     direction: str
     size: int  # trials beyond this many are removed
+
+
+class TrialRecord(NamedTuple):
+    number: int
+    mark: str  # a hash of what the trial was made from, to tell when it is out of date
+    state: str  # as Optuna names it
+    started_at: float | None
+    finished_at: float | None
+    params: dict[str, float]  # in Optuna's internal form
+    distributions: dict[str, str]  # of each parameter, as JSON
+    scores: list[float | None]  # of each epoch; a complete trial's value is the last
+    attributes: dict[str, Any]
 
 
 @transaction
@@ -97,15 +111,17 @@ def _empty_trials(connection: sa.Connection, ids: list[int]) -> None:
 
 @transaction
 def marks(connection: sa.Connection, study_id: int, numbers: list[int]) -> dict[int, str]:
-    """A mark sums up what a trial was last written from."""
+    """The mark that each of these trials was last written with."""
     trials, notes = _table(connection, "trials"), _table(connection, "trial_system_attributes")
     query = sa.select(trials.c.number, notes.c.value_json).join(notes)
     query = query.where(trials.c.study_id == study_id, trials.c.number.in_(numbers))
-    return dict(connection.execute(query.where(notes.c.key == "bandsweep")).all())
+    found = connection.execute(query.where(notes.c.key == _MARK))
+    return {number: json.loads(mark) for number, mark in found}
 
 
 @transaction
-def write_trials(connection: sa.Connection, study_id: int, new: dict[int, dict[str, Any]]) -> None:
+def write_trials(connection: sa.Connection, study_id: int, records: list[TrialRecord]) -> None:
+    new = {record.number: _rows(record) for record in records}
     trials = _table(connection, "trials")
     find = sa.select(trials.c.number, trials.c.trial_id)
     find = find.where(trials.c.study_id == study_id, trials.c.number.in_(list(new)))
@@ -116,8 +132,39 @@ def write_trials(connection: sa.Connection, study_id: int, new: dict[int, dict[s
     _empty_trials(connection, list(ids.values()))
     connection.execute(
         trials.update().where(trials.c.trial_id == sa.bindparam("this")),
-        [trial["columns"] | {"this": ids[number]} for number, trial in new.items()],
+        [_columns(record) | {"this": ids[record.number]} for record in records],
     )
     for name in _OF_A_TRIAL:
         if rows := [row | {"trial_id": ids[n]} for n, trial in new.items() for row in trial[name]]:
             connection.execute(_table(connection, f"trial_{name}").insert(), rows)
+
+
+def _columns(trial: TrialRecord) -> dict[str, Any]:
+    start, end = (
+        datetime.fromtimestamp(time, UTC).replace(tzinfo=None) if time else None
+        for time in (trial.started_at, trial.finished_at)
+    )
+    return {"state": trial.state, "datetime_start": start, "datetime_complete": end}
+
+
+def _rows(trial: TrialRecord) -> dict[str, list[dict[str, Any]]]:
+    """Its rows in each of the `trial_…` tables."""
+    values = []
+    if trial.state == "COMPLETE":
+        values.append({"objective": 0, "value": trial.scores[-1], "value_type": "FINITE"})
+    return {
+        "params": [
+            {"param_name": key, "param_value": value, "distribution_json": trial.distributions[key]}
+            for key, value in trial.params.items()
+        ],
+        "values": values,
+        "intermediate_values": [
+            {"step": epoch, "intermediate_value": score}
+            | {"intermediate_value_type": "NAN" if score is None else "FINITE"}
+            for epoch, score in enumerate(trial.scores, 1)
+        ],
+        "user_attributes": [
+            {"key": key, "value_json": json.dumps(value)} for key, value in trial.attributes.items()
+        ],
+        "system_attributes": [{"key": _MARK, "value_json": json.dumps(trial.mark)}],
+    }
