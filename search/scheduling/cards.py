@@ -17,7 +17,7 @@ class Cards:
     def __init__(self) -> None:
         self._resting_until: dict[Card, float] = {}
         self._sound: set[Card] = set()  # has given an epoch since its last failure
-        self._failures: dict[str, dict[Card, str]] = {}  # of the runs that are to be tried again
+        self._failures: dict[str, dict[Card, str]] = {}  # errors, by the id of a run to retry
         self._blamed: dict[Card, str] = {}
 
     @property

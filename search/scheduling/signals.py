@@ -41,7 +41,9 @@ def deferred() -> Iterator[Callable[[], bool]]:
         caught.append(number)
 
     numbers = terminations()
-    with handled(numbers and [signal.SIGINT, *numbers], note):
+    if numbers:
+        numbers.append(signal.SIGINT)
+    with handled(numbers, note):
         yield lambda: bool(caught)
     if caught:
         raise KeyboardInterrupt

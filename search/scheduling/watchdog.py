@@ -18,7 +18,7 @@ class Effort:
         self._waited, self._asked_at = 0.0, time.monotonic()
 
     def seconds(self) -> float:
-        """With the run and all that it started, such as data loaders, and less this very asking."""
+        """Counts the run and all that it started, such as data loaders, but not this thread."""
         used, tasks = time.process_time() - time.thread_time(), set()
         for process in (self._host, *self._host.children(recursive=True)):
             with suppress(psutil.Error):
