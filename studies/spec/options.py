@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from ...trainers.config.settings import SETTINGS
 from ...trainers.declarations.accepted import as_number
 from ...trainers.errors import InputError
-from ...trainers.kinds import BuiltIn, Command, Function, Trainer, template
+from ...trainers.kinds import BuiltIn, Command, Function, Trainer, command
 from ...trainers.plugins.usercode import CALLABLE
 from .document import FileEntry
 
@@ -134,8 +134,8 @@ def _check_program(options: Options, entries: Mapping[str, FileEntry]) -> None:
     if options.command is None:
         return
     with entries["command"].blamed("command"):
-        template.check(options.command)
-        taken = template.places(options.command)
+        command.check(options.command)
+        taken = command.places(options.command)
         if options.trainer:
             raise InputError("takes the place of `trainer`; keep one of the two")
         if "seed" not in taken and max(options.seeds, options.search_seeds) > 1:

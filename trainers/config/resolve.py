@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..data import open_data
 from ..declarations.setting import Settings, Trait
@@ -13,9 +13,6 @@ from ..plugins.usercode import UserCode, is_callable_name
 from .data_settings import DATA_SETTINGS
 from .settings import METHOD, MODEL, having
 from .training_settings import TRAINING_SETTINGS
-
-if TYPE_CHECKING:
-    from ..data.parts import Data
 
 _OF_EVERY_RUN = {each.name: each for each in (*DATA_SETTINGS, MODEL, METHOD, *TRAINING_SETTINGS)}
 _CALLABLES, _NAMING_DATA = having(Trait.CALLABLE), having(Trait.NAMES_DATA)
@@ -52,7 +49,7 @@ class Draft(dict[str, Any]):
         return {key: value for key in keys if (value := self[key]) is not None} | self.arguments
 
     @cached_property
-    def data(self) -> "Data":
+    def data(self) -> Any:
         return open_data(self.present(_NAMING_DATA), self.code)
 
     def _is_own(self, key: str) -> bool:

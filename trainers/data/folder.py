@@ -9,8 +9,7 @@ from pathlib import Path
 from ..cache import Files, reading
 from ..declarations.setting import Settings
 from ..errors import InputError
-from .depth import Original
-from .images import read_original
+from .images import Original, read_original
 from .labels import Unlabelled, first_labelled
 from .layout import TEST_NAMES, TRAIN_NAMES, loose_split_pair, names_no_class, split_pair
 from .parts import Data, hold_out
@@ -71,10 +70,7 @@ class ClassFolders(Stored):
             if not found:
                 raise InputError(f"{path}: expected the images of a class, but it holds none")
             self._named += found
-        self.files = Files(self._named)
-
-    def __len__(self) -> int:
-        return len(self._named)
+        self.files, self.count = Files(self._named), len(self._named)
 
     def original(self, index: int) -> Original:
         return read_original(self._named[index][1])

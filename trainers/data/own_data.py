@@ -15,10 +15,8 @@ from PIL import Image
 from ..cache import Files, digest, once_json, reading
 from ..declarations.setting import Settings, arguments
 from ..errors import InputError
-from ..plugins.calling import call
-from ..plugins.usercode import UserCode
-from .depth import Original, check_range
-from .images import as_original, read_original
+from ..plugins.usercode import UserCode, call
+from .images import Original, as_original, check_range, read_original
 from .labels import first_labelled, renumber
 from .parts import Data, Label
 from .user_images import Stored
@@ -61,15 +59,14 @@ class Items(Stored):
         self.name, self.train, self._make, self._lock = name, train, make, Lock()
         self._items = make()
         with reading(name, "a sequence of (image, label), such as a list"):
-            self._count = len(self._items)
-        if not self._count:
+            self.count = len(self._items)
+        if not self.count:
             raise InputError(f"{name}: expected images, but there are none")
         if self.stamp:
             facts = once_json(f"own/{digest([self.stamp, self.white])}.json", self._survey)
         else:
             facts = self._survey()
-        self._contents: str = facts[0]
-        self._given: list[Label] = facts[1]
+        self.contents, self._given = facts
         if {-1, 0, 1, 2} <= set(self._given) and -2 not in self._given:
             raise InputError(
                 f"{self.where(self._given.index(-1))}: expected a class, but -1 beside 0, 1, 2... "
@@ -77,6 +74,7 @@ class Items(Stored):
             )
         self.class_names = _class_names(self._items, self._given)
         self._labels = renumber(name, self._given, self.class_names, (train or self).class_names)
+        self.renumbered = self._labels != self._given
 
     def _fetch(self, index: int, items: Any) -> tuple[Any, Label]:
         # The user's code need not be safe for threads.
@@ -118,22 +116,11 @@ class Items(Stored):
             labels.append(label)
         return total.hexdigest()[:32], labels
 
-    def __len__(self) -> int:
-        return self._count
-
     def original(self, index: int) -> Original:
         return self._original(index, self._fetch(index, self._items)[0])
 
     def read_labels(self) -> Sequence[Label]:
         return list(self._labels)
-
-    @property
-    def contents(self) -> str:
-        return self._contents
-
-    @property
-    def renumbered(self) -> bool:
-        return self._labels != self._given
 
 
 def _class_names(items: Any, labels: list[Label]) -> list[str]:

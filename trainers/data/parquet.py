@@ -16,9 +16,8 @@ from PIL.Image import Image
 from ..cache import Files, once, reading
 from ..declarations.setting import Settings
 from ..errors import InputError
-from .depth import Original
 from .folder import walk
-from .images import read_original, to_rgb
+from .images import Original, read_original, to_rgb
 from .labels import Unlabelled, first_labelled, merged, renumber
 from .layout import TEST_NAMES, TRAIN_NAMES
 from .parts import Data, Label, Part, hold_out
@@ -89,13 +88,11 @@ class Shards(Stored):
         self.files = Files([("shard", path) for path in paths])
         self._shards = [_File(path) for path in paths]
         self._starts = np.cumsum([0] + [shard.rows for shard in self._shards]).tolist()
-        if not len(self):
+        self.count = self._starts[-1]
+        if not self.count:
             raise InputError(f"{self.name}: expected images, but it has no rows")
         lists = [shard.class_names for shard in self._shards]
         self.class_names: list[str] = train.class_names if train else merged(lists)
-
-    def __len__(self) -> int:
-        return int(self._starts[-1])
 
     def _unpack(self, path: Path) -> None:
         """Parquet cannot seek to a row, so lay the files end to end, then their offsets."""
@@ -135,7 +132,7 @@ class Shards(Stored):
             raise Unlabelled(f"{self.name}: expected classes, but every label is -1 or missing")
         return [label for shard in self._shards for label in shard.labels(self.class_names)]
 
-    @property
+    @cached_property
     def renumbered(self) -> bool:
         others = [shard for shard in self._shards if shard.class_names != self.class_names]
         return any(shard.labels(self.class_names) != shard.cells for shard in others)

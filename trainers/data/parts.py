@@ -25,11 +25,12 @@ class Part(ABC):
     """Images in a fixed order. Reading one must be safe from several threads."""
 
     name: str  # where it is, for errors
+    count: int
     files: Files | None = None
     fewest = 2  # classes, and images to train on; a photograph with boxes has no one class
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        return self.count
 
     @abstractmethod
     def image(self, index: int) -> Image:
@@ -58,10 +59,7 @@ class Part(ABC):
 class Subset(Part):
     def __init__(self, whole: Part, indices: Indices, role: str) -> None:
         self.whole, self.indices, self.role = whole, indices, role
-        self.name, self.files = whole.name, whole.files
-
-    def __len__(self) -> int:
-        return len(self.indices)
+        self.name, self.files, self.count = whole.name, whole.files, len(indices)
 
     def image(self, index: int) -> Image:
         return self.whole.image(int(self.indices[index]))

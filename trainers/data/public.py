@@ -35,9 +35,6 @@ class Published(Part):
         self.name, self.fingerprint = name, name
         self.count, self.class_count, self._read = count, classes, read
 
-    def __len__(self) -> int:
-        return self.count
-
     def _load(self, key: str) -> np.ndarray:
         def write(path: Path) -> None:
             with FileLock(path.parent / "download.lock"):  # both parts may come in one archive

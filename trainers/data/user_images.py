@@ -9,8 +9,7 @@ from PIL.Image import Image
 
 from ..cache import digest, once_json, reading
 from ..errors import InputError
-from .depth import FULL, Original, check_contrast, has_counts, white_level
-from .images import to_rgb
+from .images import FULL, Original, check_contrast, has_counts, to_rgb, white_level
 from .parts import Part
 
 _SAMPLE = 64
@@ -48,12 +47,12 @@ class Stored(Part):
             return self.train.white
         return once_json(f"white/{self.stamp}.json", measure) if self.stamp else measure()
 
-    @property
+    @cached_property
     def contents(self) -> str:
         assert self.files
         return self.files.fingerprint
 
-    @property
+    @cached_property
     def renumbered(self) -> bool:
         """Whether some label differs from the number that is stored."""
         return False

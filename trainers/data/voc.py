@@ -100,9 +100,7 @@ class Photographs(Part):
             images, annotations = path.parents[2] / "JPEGImages", path.parents[2] / "Annotations"
             self.pairs += [(_photograph(images, n), annotations / f"{n}.xml") for n in names]
         self.files = Files([("", path) for pair in self.pairs for path in pair])
-
-    def __len__(self) -> int:
-        return len(self.pairs)
+        self.count = len(self.pairs)
 
     @cached_property
     def class_names(self) -> Sequence[str]:

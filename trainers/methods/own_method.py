@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..declarations.setting import arguments
-from ..plugins.calling import build_module
+from ..plugins.usercode import build_module
 from .layer_method import PLACEMENT, STAGES, LayerMethod
 
 

@@ -7,8 +7,10 @@ lacks the files, and after the user has edited them in the middle of a study.
 import ast
 import hashlib
 import importlib
+import inspect
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -20,7 +22,8 @@ from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, SettingError
+from ..lazily import nn
 
 CALLABLE = r"\w+(\.\w+)*:\w+(\.\w+)*"
 MOVE_IT = (
@@ -199,3 +202,33 @@ def _imports(module: str, source: _SourceFile) -> Iterator[str]:
             start = package[: len(package) + 1 - node.level] if node.level else []
             base = [*start, *filter(None, [node.module])]
             yield from (".".join([*base, alias.name]) for alias in node.names)
+
+
+def call(code: UserCode, key: str, spec: str, /, *args: Any, **kwargs: Any) -> Any:
+    function = code.load(spec)
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise SettingError(key, f"{spec}{signature} does not fit its arguments: {error}") from None
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        raise SettingError(key, f"{spec} raised {describe(error, code)}") from error
+
+
+def build_module(code: UserCode, key: str, spec: str, given: dict[str, Any], *args: int) -> Any:
+    built = call(code, key, spec, *args, **given)
+    if not isinstance(built, nn.Module):
+        raise SettingError(key, f"{spec} must return a torch.nn.Module, not {type(built).__name__}")
+    return built
+
+
+def describe(error: Exception, code: UserCode) -> str:
+    """The error with the user's last line on the way to it, in place of a traceback."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [
+        f for f in frames if f.filename.startswith(str(code.root)) and "-packages" not in f.filename
+    ]
+    where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{where}"

@@ -9,8 +9,7 @@ from ..declarations.setting import Settings, arguments
 from ..errors import SettingError
 from ..methods import Method, methods_of
 from ..models import model_of
-from ..plugins.calling import build_module, describe
-from ..plugins.usercode import UserCode
+from ..plugins.usercode import UserCode, build_module, describe
 from .weights import load_weights
 
 

@@ -36,7 +36,7 @@ def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
     from .assembly import build_model, try_batch
 
     classes = open_data(settings, code).class_count
-    with torch.random.fork_rng(devices=[]):
+    with _seeded(0):
         model = build_model(settings, classes, code)
         if not own:
             return
@@ -46,9 +46,9 @@ def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
         raise SettingError(
             own[-1], f"expected logits of shape {(2, classes)} for 2 images, not {shape}"
         )
-    if "model" in own and settings["method"] != "none":
-        for stage in settings["stages"]:
-            _try_stage(model, str(stage), settings, code)
+    for stage in settings.get("stages", ()) if "model" in own else ():
+        with _seeded(0):  # a new model each time, as NaN would stay in its running means
+            _try_stage(build_model(settings, classes, code), str(stage), settings, code)
 
 
 def _try_stage(model: nn.Module, stage: str, settings: Settings, code: UserCode) -> None:
@@ -74,7 +74,7 @@ def _try_stage(model: nn.Module, stage: str, settings: Settings, code: UserCode)
             return torch.as_tensor(try_batch(model, settings, code, ["model"]))
 
     # Compiled code would not notice the hooks.
-    with _buffers_kept(model), torch.no_grad(), torch.compiler.set_stance("force_eager"):
+    with torch.no_grad(), torch.compiler.set_stance("force_eager"):
         for seed in range(_PASSES):  # stochastic depth skips a block in some of them
             try:
                 output = logits(seed, layers)
@@ -88,19 +88,6 @@ def _try_stage(model: nn.Module, stage: str, settings: Settings, code: UserCode)
         f"{settings['model']} {fault} {stage!r} in training, so {settings['method']} would do "
         "nothing there. Name a submodule whose convolutions are called on the way to the logits",
     )
-
-
-@contextmanager
-def _buffers_kept(model: nn.Module) -> Iterator[None]:
-    """NaN left in a running mean would pass for an effect of the next stage."""
-    saved = [
-        (part, name, buffer.clone())
-        for part in model.modules()
-        for name, buffer in part.named_buffers(recurse=False)
-    ]
-    yield
-    for part, name, buffer in saved:
-        setattr(part, name, buffer)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from simulate import execute, study_of
 from bandsweep import InputError
 from bandsweep.studies.storage import details
 from bandsweep.studies.storage.database import Database
-from bandsweep.trainers.kinds.template import arguments
+from bandsweep.trainers.kinds.command import arguments
 
 BOTH = "metric: {validation: val_acc, test: test_acc}\n"
 
