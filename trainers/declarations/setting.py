@@ -21,6 +21,7 @@ class Trait(Flag):
     PATH = auto()  # it may name a file or a folder, of which the contents count
     NAMES_DATA = auto()  # it says which data set is meant
     SPLITS_DATA = auto()  # it says which images are held out for validation
+    REGULARISES = auto()  # it switches a regulariser on, unless it is at its neutral value
 
 
 OFF_THE_TEST = Trait.INERT | Trait.SEARCH_ONLY  # either leaves a confirming run as it is
