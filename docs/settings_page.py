@@ -29,7 +29,7 @@ def line(setting, docstring):
     meaning, _, default = (
         part.strip().removesuffix(".") for part in docstring.partition("Default:")
     )
-    value = setting.default
+    value = setting.neutral if setting.default is None else setting.default
     default = default or (f"`{value}`" if type(value) is str else json.dumps(value))
     accepts = setting.accepts.words.replace("list of these in brackets", "list")
     return f"| `{setting.name}` | {accepts} | {default} | {meaning} |"

@@ -7,9 +7,11 @@ from typing import Any
 from ..cache import Files, remembered
 from ..data import open_data
 from ..declarations.setting import OFF_THE_TEST, SMALL_IMAGE, Settings, Trait
+from ..methods import named_in
 from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
-from .settings import SETTINGS, having
+from .scopes import aliases
+from .settings import CALLABLES, SETTINGS, having
 
 # Raise this whenever a change moves seeded results, so that stored runs are not reused.
 TRAINING_VERSION = 1
@@ -17,7 +19,7 @@ NARROW = 16  # channels; with fewer, a strided 1×1 convolution needs the guard 
 
 NEUTRAL = {name: each.neutral for name, each in SETTINGS.items() if each.neutral is not None}
 _INERT, _INERT_ON_TEST = having(Trait.INERT), having(OFF_THE_TEST)
-_CALLABLES, _PATHS = having(Trait.CALLABLE), having(Trait.PATH)
+_PATHS = having(Trait.PATH)
 
 
 def identity(settings: Settings, code: UserCode, split: str | None = None) -> dict[str, Any]:
@@ -32,9 +34,10 @@ def identity(settings: Settings, code: UserCode, split: str | None = None) -> di
     for key in _PATHS:
         if os.path.isabs(result.get(key, "")):  # noqa: PTH117  # else it is a name, such as none
             result[key] = _fingerprint(key, result[key], code)
-    for key in _CALLABLES:
-        if is_callable_name(settings[key]):
-            result[f"{key}_source"] = code.digest(settings[key])
+    for key in aliases(settings, settings["method"]):
+        result.pop(key, None)
+    for key, name in own_callables(settings):
+        result[f"{key}_source"] = result.get(f"{key}_source", "") + code.digest(name)
     data = open_data(settings, code)
     result["train_data"] = data.train.fingerprint
     if split != "validation":
@@ -42,6 +45,12 @@ def identity(settings: Settings, code: UserCode, split: str | None = None) -> di
     if meets_narrow_fault(settings):
         result["narrow_guard"] = True  # a stored run from before it may have had wrong gradients
     return result | {"training_version": TRAINING_VERSION}
+
+
+def own_callables(settings: Settings) -> list[tuple[str, str]]:
+    """The user's callables that a run names, each with the setting that does."""
+    named = [(key, name) for key in CALLABLES for name in named_in(settings[key])]
+    return [(key, name) for key, name in named if is_callable_name(name)]
 
 
 def _fingerprint(key: str, file: str, code: UserCode) -> str:
@@ -54,7 +63,7 @@ def meets_narrow_fault(settings: Settings) -> bool:
     is_large = precision == "bfloat16" and settings["image_size"] > SMALL_IMAGE
     if precision != "float32" and not is_large:
         return False
-    if is_callable_name(settings["model"]) or is_callable_name(settings["method"]):
+    if any(key != "dataset" for key, _ in own_callables(settings)):
         return True  # only running the code would tell its convolutions and their layouts
     shortcut = model_of(settings).shortcut
     is_last = settings["channels_last"] or settings.get("compile")  # the compiler turns to it

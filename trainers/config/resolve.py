@@ -1,21 +1,22 @@
 """From the settings that were given to all the settings of a run."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 from ..data import open_data
-from ..declarations.setting import Settings, Trait
+from ..declarations.setting import Setting, Settings, Trait, arguments
 from ..errors import InputError, SettingError
-from ..methods import method_named
+from ..methods import method_named, named_in, scope
 from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
 from .data_settings import DATA_SETTINGS
-from .settings import METHOD, MODEL, having
+from .settings import METHOD, MODEL, REGULARISER_SETTINGS, having
 from .training_settings import TRAINING_SETTINGS
 
 _OF_EVERY_RUN = {each.name: each for each in (*DATA_SETTINGS, MODEL, METHOD, *TRAINING_SETTINGS)}
-_CALLABLES, _NAMING_DATA = having(Trait.CALLABLE), having(Trait.NAMES_DATA)
+_NAMING_DATA = having(Trait.NAMES_DATA)
 
 
 class Draft(dict[str, Any]):
@@ -25,9 +26,7 @@ class Draft(dict[str, Any]):
     """
 
     def __init__(self, given: Settings, code: UserCode) -> None:
-        self.given, self.code, self.declared = given, code, dict(_OF_EVERY_RUN)
-        owners = tuple(f"{key}." for key in _CALLABLES if self._is_own(key))
-        self.arguments = {key: given[key] for key in sorted(given) if key.startswith(owners)}
+        self.given, self.code, self.declared = given, code, _OF_EVERY_RUN
 
     def __missing__(self, key: str) -> Any:
         setting, value = self.declared[key], None
@@ -45,28 +44,57 @@ class Draft(dict[str, Any]):
     def get(self, key: str, default: Any = None) -> Any:
         return default if self[key] is None else self[key]
 
-    def present(self, keys: Iterable[str]) -> dict[str, Any]:
-        return {key: value for key in keys if (value := self[key]) is not None} | self.arguments
+    def take(self, settings: Iterable[Setting]) -> dict[str, Any]:
+        """The values of those that are present."""
+        wanted = {setting.name: setting for setting in settings}
+        self.declared = self.declared | wanted
+        return {key: value for key in wanted if (value := self[key]) is not None}
 
-    @cached_property
-    def data(self) -> Any:
-        return open_data(self.present(_NAMING_DATA), self.code)
-
-    def _is_own(self, key: str) -> bool:
+    def arguments_of(self, key: str) -> dict[str, Any]:
+        """Those given for it, if it names a user's callable."""
         if not is_callable_name(self[key]):
-            return False
+            return {}
         try:
             self.code.digest(self[key])
         except InputError as error:
             raise SettingError(key, str(error)) from None
-        return True
+        return {name: self.given[name] for name in sorted(self.given) if name.startswith(f"{key}.")}
+
+    @cached_property
+    def data(self) -> Any:
+        named = {key: self[key] for key in _NAMING_DATA if self[key] is not None}
+        return open_data(named | self.arguments_of("dataset"), self.code)
 
 
 def resolve(given: Settings, code: UserCode) -> dict[str, Any]:
     """Fill in defaults, drop what does nothing, and refuse what does not go together."""
     run = Draft(given, code)
+    own = run.arguments_of("dataset") | run.arguments_of("model")
     run.data  # noqa: B018  # data that is not there is the first thing to say
-    of_model, of_method = model_of(run).settings, method_named(run["method"]).settings
-    run.declared |= {setting.name: setting for setting in (*of_model, *of_method)}
-    order = *DATA_SETTINGS, MODEL, *of_model, METHOD, *of_method, *TRAINING_SETTINGS
-    return run.present(setting.name for setting in order)
+    settings = run.take([*DATA_SETTINGS, MODEL, *model_of(run).settings, METHOD])
+    for name in named_in(run["method"]):
+        settings |= _of_method(run, name)
+    settings |= run.take([*REGULARISER_SETTINGS, *TRAINING_SETTINGS])
+    own |= {key: settings.pop(key) for key in list(settings) if key.startswith("method.")}
+    return settings | dict(sorted(own.items()))
+
+
+def _of_method(run: Draft, name: str) -> dict[str, Any]:
+    """One method's settings, worked out as if it were alone. `scopes` has their spellings."""
+    declared, prefix = method_named(name).settings, f"{scope(name)}."
+    names = {setting.name for setting in declared}
+    scoped = {  # from the shared spelling to this method's own
+        key if key in names else f"method.{key}": prefix + key
+        for key in arguments(run.given, scope(name))
+    }
+    alone = copy(run)
+    alone["method"] = name
+    alone.given = {**run.given, **{key: run.given[own] for key, own in scoped.items()}}
+    try:
+        values = alone.take(declared) | alone.arguments_of("method")
+    except SettingError as error:
+        raise SettingError(scoped.get(error.key, error.key), error.message) from None
+    as_given = [scoped.get(key, key) for key in values if key in alone.given]
+    if isinstance(run["method"], list):
+        values = {prefix + key.removeprefix("method."): value for key, value in values.items()}
+    return values | {key: run.given[key] for key in as_given if key not in values}

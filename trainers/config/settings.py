@@ -1,14 +1,15 @@
 """All the settings in one table, and the check of one value on its own."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from ..data import dataset_of
-from ..declarations.accepted import ARGUMENT, choice
+from ..declarations.accepted import ARGUMENT, choice, several
 from ..declarations.setting import Setting, Settings, Trait
 from ..errors import SettingError
-from ..methods import METHODS
+from ..methods import METHODS, REGULARISERS, method_named, scope
 from ..models import MODELS, model_of
 from .data_settings import DATA_SETTINGS
 from .training_settings import TRAINING_SETTINGS
@@ -31,12 +32,21 @@ MODEL = Setting(
 """See [models](training.md#models). Default: `resnet18`; `resnet50` on `imagenet`; `faster_rcnn` on
 `voc`."""
 
-_ALIASES = {alias: name for name, method in METHODS.items() for alias in method.aliases}
-METHOD = Setting(
-    "method", choice(["none", *METHODS], _ALIASES, own=True), "none", Trait.SWITCH | Trait.CALLABLE
-)
-"""The regulariser."""
 
+def _together(names: list[str]) -> str | list[str]:
+    """One method stands alone, so that `[swd1d]` is the same run as `swd1d`."""
+    names = sorted(set(names) - {"none"}) or ["none"]
+    if len(set(map(scope, names))) < len(names):
+        raise ValueError(f"no setting could tell {' and '.join(names)} apart; rename your own")
+    return names if len(names) > 1 else names[0]
+
+
+_ALIASES = {alias: name for name, method in METHODS.items() for alias in method.aliases}
+_METHODS = replace(several(choice(["none", *METHODS], _ALIASES, own=True)), after=_together)
+METHOD = Setting("method", _METHODS, "none", Trait.SWITCH | Trait.CALLABLE)
+"""The layer that is put into the model, or [several](regularisers.md#several-methods)."""
+
+REGULARISER_SETTINGS = [each for regulariser in REGULARISERS for each in regulariser.settings]
 # Two models, or two methods, may list one setting with different defaults.
 SECTIONS = {
     section: {setting.name: setting for setting in settings}
@@ -44,6 +54,7 @@ SECTIONS = {
         "Data": DATA_SETTINGS,
         "Model": [MODEL, *(each for model in MODELS.values() for each in model.settings)],
         "Method": [METHOD, *(each for method in METHODS.values() for each in method.settings)],
+        "Regularisers": REGULARISER_SETTINGS,
         "Training": TRAINING_SETTINGS,
     }.items()
 }
@@ -55,16 +66,31 @@ def having(traits: Trait) -> list[str]:
     return [name for name, setting in SETTINGS.items() if setting.traits & traits]
 
 
+CALLABLES = having(Trait.CALLABLE)
+
+
+def declaration(key: str) -> Setting | None:
+    """Of `swd1d.p`, that of `p`. Of an argument such as `model.depth`, that of its owner."""
+    owner, dot, name = key.partition(".")
+    if not dot or owner in CALLABLES:
+        return SETTINGS.get(owner)
+    declared = {each.name: each for each in method_named(owner).settings}
+    return declared.get(name, None if owner in METHODS else METHOD)
+
+
 def check_value(key: str, value: Any, folder: Path) -> Any:
     """The canonical, JSON-able form of one setting. Relative paths start at `folder`."""
-    owner, _, argument = key.partition(".")
-    is_argument = argument.isidentifier() and owner in having(Trait.CALLABLE)
-    if key not in SETTINGS and not is_argument:
-        nearest = get_close_matches(key.lower(), SETTINGS, n=1)
+    setting, (owner, dot, name) = declaration(key), key.partition(".")
+    if setting is None or (dot and not name.isidentifier()):
+        known = list(SETTINGS)
+        if dot and owner in METHODS:
+            known = [f"{owner}.{each.name}" for each in METHODS[owner].settings]
+        nearest = get_close_matches(key.lower(), known, n=1)
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
-        raise SettingError(key, f"no such setting.{hint} The settings are {', '.join(SETTINGS)}")
+        raise SettingError(key, f"no such setting.{hint} The settings are {', '.join(known)}")
+    is_argument = dot and setting.name in CALLABLES
     try:
-        result = (ARGUMENT if is_argument else SETTINGS[key].accepts).check(value)
+        result = (ARGUMENT if is_argument else setting.accepts).check(value)
         return str((folder / result.expanduser()).resolve()) if isinstance(result, Path) else result
     except ValueError as error:
         raise SettingError(key, str(error)) from None

@@ -86,9 +86,13 @@ class ImageFeed:
         loaded = ahead(load, in_batches(order, self.batch_size), self.settings["loader_workers"])
         return zip((x.to(self.device, non_blocking=True) for x in loaded), labels, strict=True)
 
-    def _normalise(self, pixels: Tensor) -> Tensor:
+    def normalise(self, pixels: Tensor) -> Tensor:
         images = pixels.float().mul_(self._scale).add_(self._shift).permute(0, 3, 1, 2)
         return images if self.settings["channels_last"] else images.contiguous()
+
+    def as_bytes(self, images: Tensor) -> Tensor:
+        """Exactly the pixels that `normalise` was given."""
+        return ((images.permute(0, 2, 3, 1) - self._shift) / self._scale).round_().byte()
 
     def training(self, rng: np.random.Generator) -> Iterator[ImageBatch]:
         order = rng.permutation(self.trained.indices)[: self.count]
@@ -100,7 +104,7 @@ class ImageFeed:
         moves = torch.from_numpy(np.hstack([corners, flips])).to(self.device)
         batches = self._read(self.trained, order, int(rng.integers(2**63)))
         return (
-            (self._normalise(shift_and_flip(pixels, move, padding)), labels)
+            (self.normalise(shift_and_flip(pixels, move, padding)), labels)
             for (pixels, labels), move in zip(
                 batches, in_batches(moves, self.batch_size), strict=True
             )
@@ -108,7 +112,7 @@ class ImageFeed:
 
     def scoring(self) -> Iterator[ImageBatch]:
         batches = self._read(self.scored, self.scored.indices)
-        return ((self._normalise(pixels), labels) for pixels, labels in batches)
+        return ((self.normalise(pixels), labels) for pixels, labels in batches)
 
 
 def shift_and_flip(pixels: Tensor, moves: Tensor, padding: int) -> Tensor:

@@ -4,22 +4,25 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from ..config.identity import NEUTRAL, identity
+from ..config.identity import NEUTRAL, identity, own_callables
 from ..config.resolve import resolve
-from ..config.settings import SETTINGS, check_value, having
+from ..config.settings import SETTINGS, check_value, declaration, having
 from ..data import open_data
-from ..declarations.setting import OFF_THE_TEST, Settings, Trait
+from ..declarations.setting import OFF_THE_TEST, Setting, Settings, Trait
 from ..errors import InputError
 from ..metrics import LABELS, SCORES
 from ..models import model_of
 from ..plugins.logged import numbers
-from ..plugins.usercode import UserCode, is_callable_name
+from ..plugins.usercode import UserCode
 from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
 
 
 class BuiltIn(Trainer):
     declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
     outside_the_id = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
+
+    def setting(self, key: str) -> Setting | None:
+        return declaration(key)
 
     def read(self, key: str, value: Any, folder: Path) -> Any:
         return check_value(key, value, folder)
@@ -46,7 +49,7 @@ class BuiltIn(Trainer):
         return TestSet(open_data(settings, code).test.fingerprint, shared_images(settings, code))
 
     def runs_user_code(self, settings: Settings) -> bool:
-        return any(map(is_callable_name, self.having(Trait.CALLABLE, settings).values()))
+        return bool(own_callables(settings))
 
     def prepare(self, settings: Settings, code: UserCode, *, download: bool) -> None:
         from ..training.prepare import prepare

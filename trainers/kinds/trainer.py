@@ -58,7 +58,7 @@ class Trainer(ABC):
 
     def setting(self, key: str) -> Setting | None:
         """Its declaration or, for an argument such as `model.depth`, that of its owner."""
-        return self.declared.get(key.partition(".")[0])
+        return None
 
     def having(self, traits: Trait, settings: Settings) -> dict[str, Any]:
         """Those of `settings` that are declared with any of `traits`."""

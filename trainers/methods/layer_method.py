@@ -27,6 +27,12 @@ def _check_stages(run: Settings, stages: list[Any]) -> list[Any]:
     return stages
 
 
+def _check_placement(run: Settings, placement: str) -> str:
+    if placement == "step":
+        raise ValueError(f"step is for a method of your own; {run['method']} is a layer")
+    return placement
+
+
 _NUMBER = replace(whole(0), words="a stage's number or the name of a submodule of your own model")
 _STAGE = Accepted(
     _NUMBER.words,
@@ -47,7 +53,12 @@ STAGES = Setting(
 """The method goes beside every convolution there, shortcuts included. Default: 4; 3 for
 `faster_rcnn`; 2 for the LeNets."""
 
-PLACEMENT = Setting("placement", choice(["before_conv", "after_conv"]), "before_conv")
+PLACEMENT = Setting(
+    "placement",
+    choice(["before_conv", "after_conv", "step"]),
+    "before_conv",
+    check=_check_placement,
+)
 """`after_conv` is between the convolution and its batch normalisation. Default: `after_conv` for 1D
 methods up to 64 pixels, else `before_conv`."""
 

@@ -16,13 +16,19 @@ class Method:
 
     settings: ClassVar[tuple[Setting, ...]] = ()
     aliases: ClassVar[tuple[str, ...]] = ()  # in lower case, without hyphens
+    rank: ClassVar[int] = 0  # those of a lower one act first
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name:
             METHODS[name] = cls
 
-    def __init__(self, values: Settings, code: UserCode) -> None:
-        self.values, self.code = values, code  # `values` are all the run's settings
+    def __init__(self, values: Settings, code: UserCode, task: Any = None) -> None:
+        """`values` are the run's settings. `task` has its `classes` and its `feed`, if it trains."""
+        self.values, self.code, self.task = values, code, task
+        self.module: nn.Module | None = None  # any state outside the model, to train and to save
+
+    def on_epoch(self, seed: int) -> None:
+        """Called before each epoch, with a 32-bit seed for it."""
 
     def on_model(self, model: nn.Module) -> None:
         """Called once, after the weights are loaded and before the optimiser is made."""

@@ -7,7 +7,7 @@ from torch import nn
 
 from ..declarations.setting import Settings, arguments
 from ..errors import SettingError
-from ..methods import Method, methods_of
+from ..methods import Method, methods_of, named_in
 from ..models import model_of
 from ..plugins.usercode import UserCode, build_module, describe
 from .weights import load_weights
@@ -46,6 +46,6 @@ def try_batch(model: nn.Module, settings: Settings, code: UserCode, own: list[st
     try:
         return model.get_submodule(model_of(settings).trunk)(images)
     except Exception as error:
-        names = " with ".join(settings[key] for key in reversed(own))
+        names = " with ".join(name for key in reversed(own) for name in named_in(settings[key]))
         problem = f"{names} fails on a batch of 2×3×{size}×{size}: {describe(error, code)}"
         raise SettingError(own[-1], problem) from error

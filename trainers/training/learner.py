@@ -53,9 +53,11 @@ class Learner:
         torch.backends.cudnn.benchmark = task.has_one_shape  # else each batch is tuned anew
 
         reseed(seed, 0)
-        self.methods = methods_of(settings, code)
+        self.methods = methods_of(settings, code, task)
         self.model = build_model(settings, task.classes, code, self.methods).to(self.device)
-        self.optimizer = _optimizer(settings, self.model)
+        modules = (method.module for method in self.methods if method.module is not None)
+        self._outside = nn.ModuleList(modules).to(self.device)  # state that is not the model's
+        self.optimizer = _optimizer(settings, nn.ModuleList([self.model, self._outside]))
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision == "float16")
         self._compiled = settings.get("compile") and torch.compile(self._loss, dynamic=False)
 
@@ -94,6 +96,8 @@ class Learner:
         total = torch.zeros((), device=self.device)
         self.model.train()
         batches: Iterable[Batch] = feed.training(reseed(self.seed, epoch))
+        for method in self.methods:
+            method.on_epoch(torch.initial_seed())
         for done, batch in enumerate(batches, (epoch - 1) * steps):
             loss = self.step(batch, learning_rate(self.settings, done, steps))
             total.add_(loss, alpha=len(batch[0]) / feed.count)
@@ -106,7 +110,8 @@ class Learner:
 
     def parts(self) -> dict[str, Any]:
         """Everything with a state that a checkpoint must hold."""
-        return {"model": self.model, "optimizer": self.optimizer, "scaler": self.scaler}
+        parts = {"model": self.model, "optimizer": self.optimizer, "scaler": self.scaler}
+        return parts | {f"method {number}": each for number, each in enumerate(self._outside)}
 
 
 def _optimizer(settings: Settings, model: nn.Module) -> torch.optim.Optimizer:

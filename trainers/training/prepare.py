@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
+from ..config.identity import own_callables
 from ..data import open_data
 from ..data.decoding import check_and_decode
 from ..data.overlap import shared_images
@@ -16,7 +17,7 @@ from ..declarations.setting import Settings
 from ..errors import SettingError
 from ..lazily import nn, torch
 from ..models import model_of
-from ..plugins.usercode import UserCode, is_callable_name
+from ..plugins.usercode import UserCode
 
 _PASSES = 100  # a block that runs in one step of ten is missed once in 37,000 models
 
@@ -27,7 +28,7 @@ def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> Non
     if download or not isinstance(data.train, Published):
         check_and_decode(settings, data)
     shared_images(settings, code)  # this decodes a set that streams, and so finds a broken file
-    own = [key for key in ("method", "model") if is_callable_name(settings[key])]
+    own = [key for key in ("method", "model") if key in dict(own_callables(settings))]
     if own or settings["weights"] != "none":
         _try_model(settings, code, own)
 

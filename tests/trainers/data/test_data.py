@@ -298,7 +298,7 @@ def test_the_scoring_crop_is_torchvisions():
     assert np.abs(centre_crop(image, 224, 224 / 256) - theirs).max() <= 1
 
 
-def test_images_are_normalised_by_the_training_data(settle):
+def test_images_arenormalised_by_the_training_data(settle):
     settings, code = settle(crop="none")
     feed = open_task(settings, open_data(settings, code), "test").feed
     images = torch.cat([images for images, _ in feed.training(np.random.default_rng(0))])
