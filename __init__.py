@@ -36,8 +36,7 @@ def run(
 ) -> "DataFrame":
     """Run what is missing of a file, a catalog name or a dict, and return the results table."""
     from .dashboards.tables import kinds
-    from .dashboards.terminal.bar import live_progress
-    from .dashboards.terminal.status import problems, summary
+    from .dashboards.terminal import live_progress, problems, summary
     from .search.driver import Request, run_study
     from .studies.spec import source
     from .studies.spec.study import load

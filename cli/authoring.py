@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from .flags import db_option, parallel_option, set_option
-from .showing import writing
+from .common import db_option, parallel_option, set_option, writing
 
 
 @click.command()
@@ -18,20 +17,15 @@ def plan(
     study: str, overrides: tuple[str, ...], db: str | None, parallel: int | None, no_timing: bool
 ) -> None:
     """Check STUDY and its data; show its rows, runs and time. Changes nothing."""
-    from ..dashboards.analysis.names import count
     from ..search.estimate import Estimate
     from ..studies.records.progress import duration
     from ..studies.spec import source
     from ..studies.spec.study import load
-    from .plan_text import rows_text
+    from .plan_text import plan_text
 
     estimate = Estimate(load(source.read(study, overrides)), db)
-    click.echo(rows_text(estimate))
-    stored, missing = estimate.stored, estimate.missing
-    click.echo(f"\nRuns: {stored + missing} needed, {stored} stored, {missing} to train")
-    for reason, runs in estimate.reasons.most_common(10) if missing else ():
-        click.echo(f"  {count(runs, 'stored run')} cannot be reused: {reason}")
-    if missing and not no_timing:
+    click.echo(plan_text(estimate))
+    if estimate.missing and not no_timing:
         click.echo("Checking the data and timing a few steps…", err=True)
         seconds, slots = estimate.seconds(parallel)
         if seconds is None:

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from ..trainers.errors import InputError
-from .flags import FOLDER, db_option, set_option
-from .showing import writing
+from .common import FOLDER, db_option, open_database, set_option, writing
 
 
 @click.command()
@@ -16,20 +15,14 @@ from .showing import writing
 @db_option
 def show(run: str, everything: bool, db: str | None) -> None:
     """Show all that is stored of RUN: any start of its id that no other has."""
-    from ..studies.storage import details
-    from ..studies.storage.database import Database
-    from ..studies.storage.files import files_folder, local
     from .run_text import run_text
 
-    database = Database(db)
-    found = details.load(database, run)
-    out = local(files_folder(database)) / "out" / found.run.id
-    click.echo(run_text(found, out if out.is_dir() else None, everything=everything))
+    click.echo(run_text(open_database(db), run, everything=everything))
 
 
 @click.command()
 @set_option
-@click.option("--run", "run_id", metavar="RUN", help="Repeat this stored run; --set changes it.")
+@click.option("--run", metavar="RUN", help="Repeat this stored run; --set changes it.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="[default: the run's, else 0]")
 @click.option(
     "--split",
@@ -38,22 +31,15 @@ def show(run: str, everything: bool, db: str | None) -> None:
 )
 @db_option
 def train(
-    overrides: tuple[str, ...],
-    run_id: str | None,
-    seed: int | None,
-    split: str | None,
-    db: str | None,
+    overrides: tuple[str, ...], run: str | None, seed: int | None, split: str | None, db: str | None
 ) -> None:
     """Train one run here, with no Ray, and store nothing. The last line is its score."""
-    from ..search.single import single_run, single_study
+    from ..search.single import repeated, single_run, single_study
+    from ..studies.storage import details
 
     threads = None
-    if run_id:
-        from ..search.single import repeated
-        from ..studies.storage import details
-        from ..studies.storage.database import Database
-
-        found = details.load(Database(db), run_id)
+    if run:
+        found = details.load(open_database(db), run)
         study, change = repeated(found, overrides)
         if study.reads_files and study.code.root.resolve() != Path.cwd():
             click.echo(f"Using the files in {study.code.root}, where it was last run.", err=True)
@@ -65,8 +51,8 @@ def train(
         study = single_study(overrides)
     if len(study.rows) > 1 or study.rows[0].space:
         raise InputError("train makes one run; put searches and arms in a study file for `run`")
-    run, epochs = study.rows[0].run({}, seed or 0, split or "test"), []
-    for news in single_run(study, run, threads):
+    wanted, epochs = study.rows[0].run({}, seed or 0, split or "test"), []
+    for news in single_run(study, wanted, threads):
         for metrics in news.epochs:
             epochs.append(metrics)
             numbers = (f"{k} nan" if v is None else f"{k} {v:.4g}" for k, v in metrics.items())
@@ -74,8 +60,9 @@ def train(
     if news.error:
         click.echo(news.error, err=True)
         sys.exit(1)
-    score = epochs[-1][run.metric]
-    click.echo(f"{run.split} {run.metric}:" if score is not None else "The run diverged.", err=True)
+    score = epochs[-1][wanted.metric]
+    heading = "The run diverged." if score is None else f"{wanted.split} {wanted.metric}:"
+    click.echo(heading, err=True)
     click.echo("nan" if score is None else score)
 
 
@@ -91,13 +78,10 @@ def export(name: str, row: str, output: Path, db: str | None) -> None:
     """
     from ..dashboards.analysis.names import count
     from ..search.export import export as write
-    from ..studies.storage.database import Database
 
     with writing(output):
-        seeds = write(Database(db), name, row, output)
-    weights = (
-        f"the weights of {count(seeds, 'seed')}, which bandsweep.load_model loads"
-        if seeds
-        else "no weights. With our trainer, `keep_weights: true` and another `run` would keep them"
-    )
+        seeds = write(open_database(db), name, row, output)
+    weights = "no weights. With our trainer, `keep_weights: true` and another `run` would keep them"
+    if seeds:
+        weights = f"the weights of {count(seeds, 'seed')}, which bandsweep.load_model loads"
     click.echo(f"Wrote {output / 'study.yaml'} and {weights}.", err=True)

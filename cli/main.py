@@ -11,8 +11,7 @@ from ..search.scheduling.signals import terminations
 from ..trainers.errors import InputError, StoreError
 from .authoring import catalog, new, plan
 from .inspecting import export, show, train
-from .running import run, status
-from .service import delete, serve, stop, submit
+from .running import delete, run, serve, status, stop, submit
 from .showing import dashboard, report, table
 
 # In the order of `--help`.
@@ -34,7 +33,7 @@ class _CommandGroup(click.Group):
             sys.exit(130)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        """Of an option that is given twice, click would silently take the last."""
+        """Refuse an option that is given twice; click would silently take the last."""
         name, command, rest = super().resolve_command(ctx, args)
         if command:
             lenient = click.Context(command, ctx, resilient_parsing=True)

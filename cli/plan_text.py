@@ -1,4 +1,4 @@
-"""A study's rows and resolved settings in words, for `plan`."""
+"""A study's rows, resolved settings and number of runs in words, for `plan`."""
 
 from textwrap import TextWrapper
 from typing import Any
@@ -8,21 +8,24 @@ from ..search.estimate import Estimate
 from ..studies.records.space import Dimension, Range, label
 
 
-def rows_text(estimate: Estimate) -> str:
+def plan_text(estimate: Estimate) -> str:
     settings = [need.plan.row.common_settings() for need in estimate.needs]
     shared = {k: v for k, v in settings[0].items() if all(k in s and s[k] == v for s in settings)}
     lines = [f"{estimate.study.name}: {count(len(settings), 'row')}"]
     lines += _listed("Every run: ", shared)
     for need, own in zip(estimate.needs, settings, strict=True):
         row = need.plan.row
-        search = (
-            f"{row.budget.search_runs} search runs ({row.budget.sampler}) + " if row.space else ""
-        )
-        missing = need.search + need.confirm
-        lines.append(f"\n{row.title}: {search}{row.options.seeds} seeds, {missing} to train")
+        runs = f"{row.options.seeds} seeds"
+        if row.space:
+            runs = f"{row.budget.search_runs} search runs ({row.budget.sampler}) + {runs}"
+        lines.append(f"\n{row.title}: {runs}, {need.search + need.confirm} to train")
         said = shared | row.across | row.ablate
         lines += _listed("  fixed: ", {key: own[key] for key in own if key not in said})
         lines += [f"  search {key}: {_values(each)}" for key, each in row.space.items()]
+    stored, missing = estimate.stored, estimate.missing
+    lines.append(f"\nRuns: {stored + missing} needed, {stored} stored, {missing} to train")
+    for reason, number in estimate.reasons.most_common(10) if missing else ():
+        lines.append(f"  {count(number, 'stored run')} cannot be reused: {reason}")
     return "\n".join(lines)
 
 

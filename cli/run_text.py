@@ -1,14 +1,15 @@
 """One run in words, for `show`."""
 
 import textwrap
-from pathlib import Path
 
 from ..dashboards.analysis.names import printable, versions
 from ..dashboards.writers.text import in_columns
 from ..studies.records.inputs import ABSENT, LISTED
 from ..studies.records.progress import duration
 from ..studies.records.space import label
-from ..studies.storage.details import Details
+from ..studies.storage import details
+from ..studies.storage.database import Database
+from ..studies.storage.files import files_folder, local
 from ..trainers.plugins.logged import Metrics
 
 _MOST_FILES, _MOST_EPOCHS = 20, 30
@@ -16,7 +17,9 @@ _FILE_NOTES = {ABSENT: " (looked for, and absent)", LISTED: " (listed only)"}
 _QUOTED = ("|", "Its output ends:")  # an error repeats the end of the output, which stands above
 
 
-def run_text(found: Details, out: Path | None, *, everything: bool) -> str:
+def run_text(db: Database, run_id: str, *, everything: bool) -> str:
+    found = details.load(db, run_id)
+    out = local(files_folder(db)) / "out" / found.run.id
     run, origin = found.run, found.run.provenance
     facts = {
         "Run": run.id,
@@ -28,7 +31,7 @@ def run_text(found: Details, out: Path | None, *, everything: bool) -> str:
         "Device": " on ".join(origin[key] for key in ("device", "host") if key in origin),
         "Versions": versions(run),
         "Weights": origin.get("weights", ""),
-        "Folder": str(out or ""),
+        "Folder": str(out) if out.is_dir() else "",
     }
     lines = [f"{name + ':':10}{printable(text)}" for name, text in facts.items() if text]
     read = found.inputs.files if found.inputs else {}

@@ -2,8 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +10,13 @@ import click
 
 from ..dashboards import KINDS, SUFFIXES
 from ..trainers.errors import InputError
-from .flags import FOLDER, db_option
+from .common import FOLDER, db_option, open_database, writing
 
 if TYPE_CHECKING:
     from ..studies.records.stored import StudyRecord
 
 _PORT = click.IntRange(0, 65535)
+_FILE = click.Path(dir_okay=False, path_type=Path)
 published_option = click.option(
     "--published", is_flag=True, help="Set the papers' figures beside ours."
 )
@@ -32,9 +32,7 @@ published_option = click.option(
     type=click.Choice(list(SUFFIXES), case_sensitive=False),
     help="[default: by the suffix of FILE; text if it has none]",
 )
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
-)
+@click.option("-o", "--output", type=_FILE, help="Write to this file.")
 @published_option
 @click.option("--caption", help="Replace the generated caption.")
 @db_option
@@ -48,12 +46,11 @@ def table(
     db: str | None,
 ) -> None:
     from ..dashboards.writers.render import render
-    from ..studies.storage.database import Database
     from ..studies.storage.queries import load
 
     format = format or _format_of(output)
     gc.freeze()  # spares the garbage collector the libraries' objects while a big study loads
-    database = Database(db)
+    database = open_database(db)
     studies = [load(database, name) for name in dict.fromkeys(names)]
     text = render(studies, kind, format, published=published, caption=caption)
     if output is None:
@@ -74,11 +71,10 @@ def table(
 @db_option
 def report(name: str, output: Path, published: bool, db: str | None) -> None:
     """Write every table and figure of a study, and an index.html."""
-    from ..dashboards.web.report import write_report
-    from ..studies.storage.database import Database
+    from ..dashboards.web.pages import write_report
     from ..studies.storage.queries import load
 
-    database = Database(db)
+    database = open_database(db)
     study = load(database, name)
     with writing(output):
         click.echo(write_report(database, study, output, published=published))
@@ -95,10 +91,10 @@ def dashboard(host: str, port: int, db: str | None) -> None:
     An address other than loopback needs a password in BANDSWEEP_DASHBOARD_PASSWORD.
     """
     from ..dashboards.web.server import PASSWORD, listen
-    from ..studies.storage.database import Database, parse_location
+    from ..studies.storage.database import parse_location
 
     # A database server may be empty at first, but a file that is not there is a mistyped path.
-    database = Database(db, create=parse_location(db).drivername != "sqlite")
+    database = open_database(db, create=parse_location(db).drivername != "sqlite")
     with listen(database, host, port, os.environ.get(PASSWORD)) as server:
         gc.freeze()  # spares the garbage collector the libraries' objects on every big page
         click.echo(f"The dashboard is at {server.url} (Ctrl-C stops it)", err=True)
@@ -114,14 +110,6 @@ def _format_of(output: Path | None) -> str:
             f"{', '.join(SUFFIXES.values())}, or give --format"
         )
     return by_suffix[suffix]
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot write {error.filename or path}: {error.strerror}") from None
 
 
 def _exit_if_partial(studies: Sequence["StudyRecord"], *, say: bool) -> None:

@@ -95,10 +95,17 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
     row, ours, theirs = entry.row, entry.settings, reference.settings
     found = []
     for key in ours | theirs | row.space | reference.row.space:
-        searched = key in row.space, key in reference.row.space
-        if key in row.ablate or all(searched) or _goes_unsaid(key, row):
+        # The method is what an arm is there to change, and some settings move no test score.
+        setting = row.trainer.setting(key)
+        if setting and (setting.name in SECTIONS["Method"] or setting.traits & OFF_THE_TEST):
             continue
-        here, there = _value(entry, key), _value(reference, key)
+        searched = key in row.space, key in reference.row.space
+        if key in row.ablate or all(searched):
+            continue
+        here, there = (
+            "searched" if key in e.row.space else names.text(e.settings.get(key, "unset"), e.row)
+            for e in (entry, reference)
+        )
         if any(searched) or canonical(ours.get(key)) != canonical(theirs.get(key)):
             found.append(f"{names.symbol(key)} {here} (not {there})")
     here, there = (
@@ -107,19 +114,6 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
     )
     kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # all CPUs count as one
     return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
-
-
-def _goes_unsaid(key: str, row: RowRecord) -> bool:
-    """The method is what an arm is there to change, and some settings move no test score."""
-    setting = row.trainer.setting(key)
-    if setting is None:
-        return False
-    return setting.name in SECTIONS["Method"] or bool(setting.traits & OFF_THE_TEST)
-
-
-def _value(entry: Entry, key: str) -> str:
-    value = entry.settings.get(key, "unset")
-    return "searched" if key in entry.row.space else names.text(value, entry.row)
 
 
 def _scored(row: RowRecord) -> list[RunRecord]:

@@ -19,7 +19,7 @@ _NETWORK = r"method|width|model(\..+)?"
 
 
 class Column(NamedTuple):
-    """Comparisons that differ only in this stand side by side."""
+    """A data set and its metric. Comparisons that differ only in these stand side by side."""
 
     dataset: str
     metric: str
@@ -34,7 +34,7 @@ class Entry:
     column: Column
     heading: str  # the `across` values that neither the column nor the label shows
     model: str  # empty unless the whole comparison uses one model of our trainer
-    place: str = ""  # tells the comparison from the table's others, beyond its model
+    place: str = ""  # what, besides the model, tells this comparison from the table's others
 
     @property
     def arm(self) -> str:
@@ -65,7 +65,7 @@ class Entry:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Those of the confirming runs, as far as they are known yet."""
+        """The settings of the confirming runs, as far as they are known yet."""
         winning = (run.settings for run in self.row.search if self.won(run.point))
         return next(winning, self.row.settings)
 
@@ -76,7 +76,7 @@ class Entry:
 
     @property
     def winner(self) -> Point:
-        """Without the searched values that do nothing beside the others."""
+        """The chosen values, less those that have no effect given the others."""
         won = self.row.winner or {}
         return {key: won[key] for key in self.row.space if key in won and key in self.settings}
 
@@ -143,10 +143,7 @@ def named(members: list[Entry], entries: Sequence[Entry]) -> list[str]:
 
 
 def _would_mix(entries: list[Entry]) -> bool:
-    """Whether a line would pass two models off as one.
-
-    Its data sets may each have their own tuning, but one data set's metrics must be of one model.
-    """
+    """Whether a line would pass two models off as one. Only tuning may differ, by data set."""
     for line in grouped(entries, lambda entry: (entry.heading, entry.label)).values():
         for first, second in combinations(line, 2):
             keys = first.settings.keys() | second.settings.keys()
@@ -169,7 +166,8 @@ def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
     heading = ", ".join(names.assignments(rest, first))
     if dataset and "dataset" in first.trainer.declared:
         dataset = names.dataset(first.settings)
-    column = Column(dataset, names.metric(first), first.direction)
+    metric = first.trainer.metric_labels.get(first.metric, first.metric)
+    column = Column(dataset, metric, first.direction)
     model = MODELS[model].short_label if model in MODELS else model
     return [Entry(study, row, number, column, heading, model) for row in rows]
 

@@ -13,15 +13,11 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 
 
 def dataset(settings: Mapping[str, Any]) -> str:
-    """Of our trainer's settings. Only a release of VOC has years."""
+    """For our trainer. Without `years`, voc is the user's own data in that format."""
     name = str(settings.get("dataset", ""))
     if name == "voc" and "years" not in settings:
         return "VOC-format data"
     return DATASETS[name].label if name in DATASETS else name
-
-
-def metric(row: RowRecord) -> str:
-    return row.trainer.metric_labels.get(row.metric, row.metric)
 
 
 def is_percent(row: RowRecord) -> bool:

@@ -9,7 +9,6 @@ from typing import Any, TypeGuard
 from ...studies.records.space import Point, label
 from . import names
 from .entries import Column, Entry, grouped
-from .names import is_percent
 from .statistics import ALPHA
 
 BLANK = "–"
@@ -61,7 +60,7 @@ def scale_of(means: Iterable[float | None], *, percent: bool) -> Scale:
 
 def scales_of(means: Iterable[tuple[Entry, float | None]]) -> dict[Column, Scale]:
     return {
-        column: scale_of((mean for _, mean in group), percent=is_percent(group[0][0].row))
+        column: scale_of((mean for _, mean in group), percent=names.is_percent(group[0][0].row))
         for column, group in grouped(means, lambda pair: pair[0].column).items()
     }
 

@@ -1,14 +1,12 @@
 """The numbers behind every table and figure, with the settings kept apart from them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ...studies.records.stored import UNFINISHED
-from ...studies.records.winner import Standing
 from .comparability import obstacles
 from .entries import Entry
 from .statistics import ALPHA, compare
@@ -39,8 +37,7 @@ class Result(NamedTuple):
         return self.p_value < ALPHA
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     """How one setting of a row did, on one split."""
 
     settings: dict[str, Any]
@@ -72,10 +69,15 @@ def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
     return dict(zip(entries, map(Result._make, found.itertuples(index=False)), strict=True))
 
 
+def _ranked(entry: Entry) -> Iterator[Score]:
+    """The settings that the search tried, best first."""
+    for each, settings in entry.row.ranking:
+        yield Score(settings, "validation", each.scores, each.diverged, entry.won(each.point))
+
+
 def winning(entry: Entry) -> Score:
     """Empty until the search is over."""
-    found = (_validated(entry, *each) for each in entry.row.ranking if entry.won(each[0].point))
-    return next(found, Score({}, "validation", [], 0, False))
+    return next((s for s in _ranked(entry) if s.chosen), Score({}, "validation", [], 0, False))
 
 
 def tied(entry: Entry) -> int:
@@ -83,11 +85,6 @@ def tied(entry: Entry) -> int:
     standings = [standing for standing, _ in entry.row.ranking]
     winner = next((each for each in standings if entry.won(each.point)), None)
     return sum(winner.ties(each) for each in standings) - 1 if winner else 0
-
-
-def _validated(entry: Entry, standing: Standing, settings: dict[str, Any]) -> Score:
-    chosen = entry.won(standing.point)
-    return Score(settings, "validation", standing.scores, standing.diverged, chosen)
 
 
 def confirmed(entry: Entry) -> Score:
@@ -104,10 +101,9 @@ def spent(entry: Entry) -> int:
 def best_by(entry: Entry, keys: Sequence[str]) -> list[Score]:
     """For each tried value of `keys`, the setting that the search ranks best, in listed order."""
     best: dict[str, Score] = {}
-    for standing, settings in entry.row.ranking:
-        values = {key: settings[key] for key in keys if key in settings}
-        if values and (name := repr(values)) not in best:
-            best[name] = _validated(entry, standing, settings)
+    for score in _ranked(entry):
+        if values := {key: score.settings[key] for key in keys if key in score.settings}:
+            best.setdefault(repr(values), score)
     return sorted(best.values(), key=lambda s: [_order(entry, k, s.settings.get(k)) for k in keys])
 
 

@@ -47,7 +47,11 @@ def figures(db: Database, study: StudyRecord) -> list[Plot]:
     found = list(_differences(entries))
     for members in grouped(entries, lambda entry: entry.comparison).values():
         placed = partial(_placed, members[0].where)
-        found += map(placed, [*_curves(db, members), *_responses(members)])
+        if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
+            what = "mean and sample standard deviation over the seeds that finished"
+            draw = partial(drawing.curves, db, finished)
+            found.append(placed(Plot("curves", f"Test score by epoch: {what}", draw)))
+        found += map(placed, _responses(members))
         found += [*_maps(members), *map(placed, _values(members))]
     return [
         Plot(f"{name}-{number}" if number > 1 else name, plot.caption, plot.draw)
@@ -82,12 +86,6 @@ def _differences(entries: list[Entry]) -> Iterator[Plot]:
                 "A filled point is significant after Holm's correction.",
                 partial(drawing.differences, shown),
             )
-
-
-def _curves(db: Database, members: list[Entry]) -> Iterator[Plot]:
-    if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
-        what = "mean and sample standard deviation over the seeds that finished"
-        yield Plot("curves", f"Test score by epoch: {what}", partial(drawing.curves, db, finished))
 
 
 def _responses(members: list[Entry]) -> Iterator[Plot]:
@@ -129,19 +127,17 @@ def _values(members: list[Entry]) -> Iterator[Plot]:
             if score.split == split
         ]
         by_method = grouped(points, lambda point: canonical(point[1].settings.get("method")))
-        differing = [
-            key
-            for key, alike in product(keys, by_method.values())
-            if len({canonical(score.settings.get(key)) for _, score in alike}) > 1
-        ]
-        if differing:
-            shown = list(dict.fromkeys(differing))
+        if shown := [key for key in keys if any(_differ(key, each) for each in by_method.values())]:
             caption = f"{split.capitalize()} score by {' and '.join(shown)}"
             if any(score.std for _, score in points):
                 caption += ", with sample standard deviations"
             if split == "validation":
                 caption += "; a filled point was chosen"
             yield Plot(f"{name}-{split}", caption, partial(drawing.dots, shown, points))
+
+
+def _differ(key: str, points: list[tuple[Entry, scores.Score]]) -> bool:
+    return len({canonical(score.settings.get(key)) for _, score in points}) > 1
 
 
 def _scored(found: Iterable[scores.Score]) -> list[scores.Score]:

@@ -116,9 +116,7 @@ def timing(entries: Sequence[Entry]) -> list[str]:
     if devices := names.listing(each.device for each in timings if each.state == "done"):
         said.append(f"TTM is a training step's time per image over the reference's, on {devices}.")
     if any(each.state == "unsteady" for each in timings):
-        said.append(
-            "A blank TTM was too unsteady to measure; the next run of the study tries again."
-        )
+        said += ["A blank TTM was too unsteady to measure; the next run of the study tries again."]
     return said
 
 
@@ -147,9 +145,7 @@ def searches(entries: Sequence[Entry]) -> list[str]:
             verb = "were pruned" if state == "pruned" else state
             said.append(f"Search runs that {verb}: {'; '.join(parts)}.")
     if ties := [f"{count + 1} for {e.title}" for e in entries if (count := tied(e))]:
-        said.append(
-            f"Settings that tied on validation, of which the first serves: {'; '.join(ties)}."
-        )
+        said += [f"Settings that tied on validation, of which the first serves: {'; '.join(ties)}."]
     if empty := [entry.title for entry in entries if not entry.row.planned_seeds]:
         said.append(f"Nothing was chosen, as no search run gave a score, for {'; '.join(empty)}.")
     return said

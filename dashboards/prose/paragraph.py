@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
-from ...studies.records.space import Dimension, Range, canonical
+from ...studies.records.space import Range, canonical
 from ...studies.records.stored import UNFINISHED, RunRecord, StudyRecord
 from ...trainers.declarations.setting import OFF_THE_TEST
 from ...trainers.models import model_of
@@ -105,8 +105,13 @@ def _searches(entries: list[Entry]) -> list[str]:
 
 
 def _search(entry: Entry) -> str:
-    row = entry.row
-    axes = (f"{names.symbol(key)} {_domain(entry, each)}" for key, each in row.space.items())
+    row, axes = entry.row, []
+    for key, dimension in row.space.items():
+        if isinstance(dimension, Range):
+            axes.append(f"{names.symbol(key)} ({dimension})")
+        else:
+            values = ", ".join(names.text(value, row) for value in dimension)
+            axes.append(f"{names.symbol(key)} in {{{values}}}")
     sampler = _SAMPLERS.get(row.sampler, f"the sampler {row.sampler}")
     if row.pruner:
         sampler += f" with {row.pruner} pruning"
@@ -114,12 +119,6 @@ def _search(entry: Entry) -> str:
     if row.sampler == "auto" and len(set(seeds.values())) > 1:  # only a run-off adds seeds
         sampler += ", followed by a run-off on further seeds"
     return f"{names.listing(axes)} by {sampler}"
-
-
-def _domain(entry: Entry, dimension: Dimension) -> str:
-    if isinstance(dimension, Range):
-        return f"({dimension})"
-    return f"in {{{', '.join(names.text(value, entry.row) for value in dimension)}}}"
 
 
 def _confirmation(entries: list[Entry]) -> list[str]:

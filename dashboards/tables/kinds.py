@@ -30,24 +30,24 @@ class Kind(NamedTuple):
 
 def table(studies: Sequence[StudyRecord], name: str, *, published: bool = False) -> DataFrame:
     kind, entries = select(studies, name, published)
-    return kind.frame(entries, kind.quote if published else None)
+    return kind.frame(entries, kind.quote)
 
 
 def sheet(studies: Sequence[StudyRecord], name: str, *, published: bool = False) -> Sheet:
     kind, entries = select(studies, name, published)
-    found = kind.layout(entries, kind.quote if published else None)
+    found = kind.layout(entries, kind.quote)
     found.name = names.slug(" ".join([*(study.name for study in studies), name]))
     found.partial = notes.partial(studies)
     found.notes += notes.reductions(entries) + notes.searches(entries)
     found.notes += comparability.overlaps(entries) + comparability.overrides(studies)
     found.notes += comparability.suspects(entries)
-    if published and kind.quote:
+    if kind.quote:
         found.notes += papers.notes(entries, kind.quote)
     return found
 
 
 def select(studies: Sequence[StudyRecord], name: str, published: bool) -> tuple[Kind, list[Entry]]:
-    """A kind of table, and the rows that it has something to say about."""
+    """A kind of table, which quotes the papers only if `published`, and the rows it concerns."""
     kind, entries = _kind(name), entries_of(studies)
     if published and not kind.quote:
         raise InputError(f"the papers list no {name}; --published goes with the other tables")
@@ -55,7 +55,7 @@ def select(studies: Sequence[StudyRecord], name: str, published: bool) -> tuple[
     if not entries:
         raise InputError(f"{who} has not started yet, so it has no tables")
     if found := [entry for entry in entries if kind.concerns(entry)]:
-        return kind, found
+        return kind if published else kind._replace(quote=None), found
     raise InputError(f"there is no {name} table, as no row of {who} has {kind.needs}")
 
 

@@ -16,7 +16,7 @@ class Cell(NamedTuple):
 
 class Header(NamedTuple):
     text: str
-    over: str = ""  # spans its neighbours that have the same
+    over: str = ""  # an upper title, which neighbours with the same one share
     left: bool = False
 
 
@@ -47,7 +47,7 @@ class Sheet:
     name: str = ""  # for cross-references
 
     def legend(self, bold: str) -> list[str]:
-        """The notes, led by the meaning of `bold` if any cell is."""
+        """The notes, after the meaning of `bold` if any cell is bold."""
         lines = (line for grid in self.grids for group in grid.groups for line in group.lines)
         used = self.bold_means and any(cell.bold for line in lines for cell in line)
         return [f"{bold} {self.bold_means}.", *self.notes] if used else self.notes
@@ -84,7 +84,12 @@ def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool) -> Gr
         for column in columns
         for header in union(line for e in entries if e.column == column for line in lines[e])
     ]
-    headers = [_under(column, header) if spanned else header for column, header in slots]
+    headers = [Header("Method", left=True)]
+    for column, header in slots:
+        if spanned:
+            name = column.dataset or column.metric
+            header = header._replace(over=f"{name}: {header.over}" if header.over else name)
+        headers.append(header)
     groups = []
     for heading, section in grouped(entries, lambda entry: entry.heading).items():
         for number, members in enumerate(grouped(section, lambda entry: entry.model).values()):
@@ -99,9 +104,4 @@ def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool) -> Gr
             if max(map(len, blocks)) <= 2:  # short ones need no rule between them
                 blocks = [[line for block in blocks for line in block]]
             groups += [Group("" if number or i else heading, b) for i, b in enumerate(blocks)]
-    return Grid([Header("Method", left=True), *headers], groups)
-
-
-def _under(column: Column, header: Header) -> Header:
-    name = column.dataset or column.metric
-    return header._replace(over=f"{name}: {header.over}" if header.over else name)
+    return Grid(headers, groups)

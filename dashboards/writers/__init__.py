@@ -1,1 +1,1 @@
-"""One file for each format that a table is written in. `render` is the way in."""
+"""Writing a table as CSV, text, LaTeX or Markdown. `render` is the way in."""

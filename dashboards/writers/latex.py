@@ -7,7 +7,7 @@ from functools import lru_cache
 from html.entities import name2codepoint
 
 from ..analysis.names import printable
-from ..tables.sheet import Cell, Grid, Group, Sheet
+from ..tables.sheet import Cell, Grid, Sheet
 
 # A float cannot break across pages, so a long table becomes several.
 _LINES_PER_FLOAT = 48
@@ -57,8 +57,7 @@ def _character(char: str) -> str:
 
 def write(sheet: Sheet) -> str:
     pieces = [piece for grid in sheet.grids for piece in _tabulars(grid)]
-    for paragraph in (sheet.legend("Bold"), sheet.findings):
-        pieces += _notes(paragraph)
+    pieces += [*_notes(sheet.legend("Bold")), *_notes(sheet.findings)]
     floats: list[list[str]] = [[]]
     used = 0.0
     for lines, source in pieces:
@@ -92,22 +91,21 @@ def _notes(sentences: list[str]) -> Iterator[tuple[float, str]]:
 
 
 def _tabulars(grid: Grid) -> Iterator[tuple[float, str]]:
+    """The grid in pieces that each fit a float, with their heights in lines."""
     body: list[str] = []
-    for group in grid.groups:
-        for start in range(0, len(group.lines), _LINES_PER_FLOAT - 6):
-            lines = group.lines[start : start + _LINES_PER_FLOAT - 6]
-            part = _group(Group(group.heading, lines), len(grid.headers))
+    for heading, lines in grid.groups:
+        head = [r"\midrule"]
+        if heading:
+            title = rf"\emph{{{escape(heading)}}}"
+            head.append(rf"\multicolumn{{{len(grid.headers)}}}{{@{{}}l}}{{{title}}} \\")
+        rows = [" & ".join(map(_cell, line)) + r" \\" for line in lines]
+        for start in range(0, len(rows), _LINES_PER_FLOAT - 6):
+            part = head + rows[start : start + _LINES_PER_FLOAT - 6]
             if body and len(body) + len(part) > _LINES_PER_FLOAT:
                 yield _tabular(grid, body)
                 body = []
             body += part
     yield _tabular(grid, body)
-
-
-def _group(group: Group, columns: int) -> list[str]:
-    heading = rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\emph{{{escape(group.heading)}}}}} \\"
-    lines = [" & ".join(map(_cell, line)) + r" \\" for line in group.lines]
-    return [r"\midrule", heading, *lines] if group.heading else [r"\midrule", *lines]
 
 
 def _cell(cell: Cell) -> str:
@@ -116,8 +114,7 @@ def _cell(cell: Cell) -> str:
 
 
 def _tabular(grid: Grid, body: list[str]) -> tuple[float, str]:
-    head = []
-    spans = grid.spans
+    head, spans = [], grid.spans
     if any(over for over, *_ in spans):
         titles = (rf"\multicolumn{{{b - a + 1}}}{{c}}{{{escape(over)}}}" for over, a, b in spans)
         head.append(" & ".join(titles) + r" \\")

@@ -9,7 +9,7 @@ from simulate import simulate
 from bandsweep.dashboards.figures import plots
 from bandsweep.dashboards.prose.paragraph import methods
 from bandsweep.dashboards.tables.kinds import table
-from bandsweep.dashboards.web.report import write_report
+from bandsweep.dashboards.web.pages import write_report
 from bandsweep.studies.records.space import Range
 from bandsweep.studies.storage.database import Database
 

@@ -1,16 +1,56 @@
-"""A study's progress and problems, in words."""
+"""A study's progress and problems for a terminal: in words, and as a live bar."""
 
 import textwrap
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from ...studies.records.progress import Progress, duration, progress
-from ...studies.records.space import Point, label
-from ...studies.records.stored import UNFINISHED, StudyRecord
-from ..writers.text import in_columns
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+from rich.text import Text
+
+from ..studies.records.progress import Progress, duration, progress
+from ..studies.records.space import Point, label
+from ..studies.records.stored import UNFINISHED, StudyRecord
+from ..studies.storage import queries
+from ..studies.storage.database import Database, Unreachable
+from .writers.text import in_columns
 
 _MAX_ERRORS = 10
 _MAX_TRAINING = 16
+
+
+@contextmanager
+def live_progress(db: Database, name: str) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal; elsewhere a line now and then."""
+    console = Console(stderr=True, markup=False, highlight=False)
+    text = TextColumn("{task.description}", markup=False)
+    bar = Bar(BarColumn(20), TimeElapsedColumn(), text, console=console)
+    task = bar.add_task("starting", total=None)
+    live = Live(bar, console=console, transient=True, refresh_per_second=2)
+    due = first = time.monotonic()
+
+    def refresh() -> None:
+        nonlocal due
+        if (start := time.monotonic()) < due:
+            return
+        with suppress(Unreachable):  # the driver waits out an outage
+            study = queries.load(db, name)
+            now, lines = progress(study), training_lines(study)
+            bar.update(task, description=_counts(now), completed=now.finished, total=now.total)
+            cropped = (Text(line, no_wrap=True, overflow="ellipsis") for line in lines)
+            live.update(Group(bar, *cropped))
+            if not console.is_terminal:
+                console.print("\n".join([f"{name}: {_counts(now)}", *lines]), soft_wrap=True)
+        pause = 0 if console.is_terminal else min(5 + (start - first) / 5, 600)
+        # A large study is slow to read, so spend at most a fiftieth of the time on that.
+        due = start + max(pause, 50 * (time.monotonic() - start))
+
+    with live if console.is_terminal else nullcontext():
+        yield refresh
 
 
 def training_lines(study: StudyRecord) -> list[str]:
@@ -33,7 +73,7 @@ def training_lines(study: StudyRecord) -> list[str]:
 
 
 def summary(study: StudyRecord) -> str:
-    runs = counts(progress(study)) if study.rows else "no runs yet"
+    runs = _counts(progress(study)) if study.rows else "no runs yet"
     return f"{study.name}: {study.state}, {runs}"
 
 
@@ -81,7 +121,7 @@ def weights_note(study: StudyRecord) -> str:
     return f"The weights of {len(kept)} runs are in {', '.join(places) or 'no folder yet'}."
 
 
-def counts(now: Progress) -> str:
+def _counts(now: Progress) -> str:
     states = ("running", "pruned", "diverged", "failed")
     parts = [f"{now.finished}/{now.total} runs"]
     parts += [f"{now.states[state]} {state}" for state in states if now.states[state]]

@@ -1,8 +1,16 @@
-"""Options that several commands share."""
+"""Options and helpers that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+from ..trainers.errors import InputError
+
+if TYPE_CHECKING:
+    from ..studies.storage.database import Database
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -27,3 +35,17 @@ parallel_option = click.option(
     metavar="N",
     help="Runs at a time.  [default: as many as fit]",
 )
+
+
+def open_database(db: str | None, *, create: bool = False) -> "Database":
+    from ..studies.storage.database import Database
+
+    return Database(db, create=create)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or path}: {error.strerror}") from None

@@ -1,1 +1,0 @@
-"""A study's progress, for a terminal."""
