@@ -132,8 +132,7 @@ def serve(db: str | None, ray: str | None, parallel: int | None) -> None:
     click.echo(f"Serving the queue of {database}.", err=True)
     deaths: Counter[str] = Counter()
     while True:
-        waiting = queue.next_study(database)
-        if waiting is None:
+        if not (waiting := queue.next_study(database)):
             time.sleep(1)
             continue
         name, source = waiting

@@ -15,6 +15,7 @@ from .common import FOLDER, db_option, open_database, writing
 if TYPE_CHECKING:
     from ..studies.records.stored import StudyRecord
 
+_FORMATS = {"": "text"} | {suffix: name for name, suffix in SUFFIXES.items()}
 _PORT = click.IntRange(0, 65535)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 published_option = click.option(
@@ -48,7 +49,11 @@ def table(
     from ..dashboards.writers.render import render
     from ..studies.storage.queries import load
 
-    format = format or _format_of(output)
+    suffix = output.suffix.lower() if output else ""
+    format = format or _FORMATS.get(suffix)
+    if not format:
+        choices = f"end the name in {', '.join(SUFFIXES.values())}, or give --format"
+        raise InputError(f"a table cannot be written as {suffix}: {choices}")
     gc.freeze()  # spares the garbage collector the libraries' objects while a big study loads
     database = open_database(db)
     studies = [load(database, name) for name in dict.fromkeys(names)]
@@ -99,17 +104,6 @@ def dashboard(host: str, port: int, db: str | None) -> None:
         gc.freeze()  # spares the garbage collector the libraries' objects on every big page
         click.echo(f"The dashboard is at {server.url} (Ctrl-C stops it)", err=True)
         server.serve_forever()
-
-
-def _format_of(output: Path | None) -> str:
-    by_suffix = {"": "text"} | {suffix: name for name, suffix in SUFFIXES.items()}
-    suffix = output.suffix.lower() if output else ""
-    if suffix not in by_suffix:
-        raise InputError(
-            f"a table cannot be written as {suffix}: end the name in "
-            f"{', '.join(SUFFIXES.values())}, or give --format"
-        )
-    return by_suffix[suffix]
 
 
 def _exit_if_partial(studies: Sequence["StudyRecord"], *, say: bool) -> None:

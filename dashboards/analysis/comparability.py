@@ -14,9 +14,8 @@ from .entries import Entry, grouped, named
 
 
 def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
-    """The rows that get no verdict, each with the reason."""
-    found = {e: _other_images(e, ref) or _other_versions(e, ref) for e, ref in _pairs(entries)}
-    return {entry: reason for entry, reason in found.items() if reason}
+    """For each row that has a reference: why it gets no verdict, or "" if it may have one."""
+    return {e: _other_images(e, ref) or _other_versions(e, ref) for e, ref in _pairs(entries)}
 
 
 def differences(entries: Sequence[Entry]) -> list[str]:
@@ -68,16 +67,16 @@ def _pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
     return [(entry, references[entry.comparison]) for entry in arms]
 
 
-def _other_images(entry: Entry, reference: Entry) -> str | None:
+def _other_images(entry: Entry, reference: Entry) -> str:
     """A study file with such rows is refused, but a database may hold one from before that."""
     ours, theirs = (
         each.row.test_images or each.row.trainer.having(Trait.NAMES_DATA, each.settings)
         for each in (entry, reference)
     )
-    return None if ours == theirs else "it may have been scored on other images than the reference"
+    return "" if ours == theirs else "it may have been scored on other images than the reference"
 
 
-def _other_versions(entry: Entry, reference: Entry) -> str | None:
+def _other_versions(entry: Entry, reference: Entry) -> str:
     by_seed = {run.seed: run.provenance.get("versions", {}) for run in _scored(reference.row)}
     for run in _scored(entry.row):
         ours, theirs = run.provenance.get("versions", {}), by_seed.get(run.seed, {})
@@ -88,7 +87,7 @@ def _other_versions(entry: Entry, reference: Entry) -> str | None:
                 f"it ran under {here} and the reference under {there}; "
                 "run --retrain-older trains the older runs again"
             )
-    return None
+    return ""
 
 
 def _changes(entry: Entry, reference: Entry) -> list[str]:

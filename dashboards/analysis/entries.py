@@ -103,8 +103,7 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     collide = len(set(spots.values())) < len(spots) or len(folders) > len(columns)
     if len(studies) > 1 and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
-    is_apart = _would_mix(found)
-    if is_apart:
+    if is_apart := _would_mix(found):
         found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
     names_dataset = len({column.dataset for column in columns}) > 1 and not is_apart
     names_metric = len({column.metric for column in columns}) > 1

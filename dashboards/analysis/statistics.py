@@ -45,7 +45,7 @@ def compare(rows: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def holm(p_values: "pd.Series[float]", families: "pd.Series[int]") -> "pd.Series[float]":
-    """An untested member still counts, so a failed arm makes no claim easier for the others."""
+    """An untested row still counts, so that a failed arm does not lower the others' p-values."""
     ordered = p_values.fillna(1).sort_values()
     remaining = ordered.groupby(families).cumcount(ascending=False) + 1
     adjusted = (ordered * remaining).groupby(families).cummax().clip(upper=1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import cycle, product
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,8 @@ from ..analysis.scores import Result, Score
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_LOOKS: list[dict[str, Any]] = [
-    {"color": c, "linestyle": s} for s, c in product(("-", "--", ":", "-."), _COLOURS)
-]
+_DASHES = ("-", "--", ":", "-.")
+_LOOKS: list[dict[str, Any]] = [{"color": c, "linestyle": s} for s in _DASHES for c in _COLOURS]
 _MOST_LABELLED_CELLS = 7  # along one side of a heat map
 
 
@@ -122,10 +121,9 @@ def heat_map(entry: Entry, keys: Sequence[str], axes: Axes) -> None:
             continue
         axes.add_patch(Rectangle((at[0] - 0.5, at[1] - 0.5), 1, 1, facecolor=colour, **outline))
         if max(len(xs), len(ys)) <= _MOST_LABELLED_CELLS:
-            dark = colour[0] + colour[1] < 0.85
             text = "diverged" if score.diverged else scale.score(score.mean)
             size = min(7, 230 / len(xs) / len(text))
-            ink = "white" if dark else "black"
+            ink = "white" if colour[0] + colour[1] < 0.85 else "black"
             axes.text(at[0], at[1], text, ha="center", va="center", size=size, color=ink)
     axes.set(xlabel=names.symbol(x), ylabel=names.symbol(y))
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -20,17 +20,11 @@ from ..analysis.entries import Entry, entries_of, grouped, merged, union
 from ..analysis.rounding import known
 from . import drawing
 
-_STYLE = {
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "legend.fontsize": 7,
-    "legend.frameon": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "text.parse_math": False,  # a $ in a user's name is a dollar
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-}
+_STYLE: dict[str, Any] = {"font.size": 8, "axes.titlesize": 8, "axes.formatter.useoffset": False}
+_STYLE |= {"legend.fontsize": 7, "legend.frameon": False}
+_STYLE |= {"axes.spines.top": False, "axes.spines.right": False}
+_STYLE["text.parse_math"] = False  # a $ in a user's name is a dollar
+_STYLE["pdf.fonttype"] = 42  # publishers refuse Type 3 fonts
 _COLUMN_INCHES = 3.5
 _MOST_LINES = 30  # of one figure that lists rows
 _drawing = threading.Lock()  # matplotlib's settings are global

@@ -25,12 +25,10 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
     for study in studies:
         done = progress(study)
         timings = Counter(row.timing.state for row in study.rows if row.timing)
-        counts = {
-            "{} not finished": (done.total - done.finished, "run"),
-            "{} failed": (done.states["failed"], "run"),
-            "{} missing": (timings["queued"] + timings["failed"], "TTM measurement"),
-        }
-        parts = [text.format(names.count(*each)) for text, each in counts.items() if each[0]]
+        runs = {"not finished": done.total - done.finished, "failed": done.states["failed"]}
+        parts = [f"{names.count(n, 'run')} {state}" for state, n in runs.items() if n]
+        if untimed := timings["queued"] + timings["failed"]:
+            parts.append(f"{names.count(untimed, 'TTM measurement')} missing")
         lacks_seeds = any(len(row.confirm) < row.planned_seeds for row in study.rows)
         if not study.rows or (lacks_seeds and not parts):
             parts = ["some rows have no results"]
@@ -64,11 +62,8 @@ def subject(entries: list[Entry]) -> str:
 
 
 def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[str]:
-    return [
-        f"{entry.title}: {_finding(entry, result, scales[entry.column])}."
-        for entry, result in results.items()
-        if not entry.row.is_reference
-    ]
+    arms = [entry for entry in results if not entry.row.is_reference]
+    return [f"{e.title}: {_finding(e, results[e], scales[e.column])}." for e in arms]
 
 
 def _finding(entry: Entry, result: Result, scale: Scale) -> str:
@@ -181,7 +176,7 @@ def _edge(entry: Entry, key: str, dimension: Dimension) -> str | None:
 
 
 def _possible(entry: Entry, key: str, end: float, beyond: float) -> bool:
-    if key not in entry.row.trainer.declared:  # we assume only that it keeps its sign
+    if key not in entry.row.trainer.declared:  # of a user's setting we assume only a fixed sign
         return end != 0
     try:
         entry.row.trainer.read(key, beyond, Path())

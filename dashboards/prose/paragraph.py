@@ -13,14 +13,9 @@ from ..analysis.entries import Entry, entries_of, grouped, named, union
 from ..analysis.statistics import ALPHA
 from . import notes
 
-_SAMPLERS = {
-    "grid": "a full grid",
-    "auto": "bandsweep's model-based sampler",
-    "random": "random search",
-    "qmc": "quasi-random search",
-    "tpe": "a tree-structured Parzen estimator",
-    "gp": "Gaussian-process optimisation",
-}
+_SAMPLERS = {"grid": "a full grid", "random": "random search", "qmc": "quasi-random search"}
+_SAMPLERS |= {"tpe": "a tree-structured Parzen estimator", "gp": "Gaussian-process optimisation"}
+_SAMPLERS |= {"auto": "bandsweep's model-based sampler"}
 
 
 def methods(study: StudyRecord) -> str:
@@ -30,7 +25,7 @@ def methods(study: StudyRecord) -> str:
         return "No run has finished yet."
     sentences = [notes.partial([study]) or "", *_training(entries), *_searches(entries)]
     sentences += [*_confirmation(entries), *comparability.overlaps(entries)]
-    sentences += [*notes.timing(entries), *_provenance(runs)]
+    sentences += [*notes.timing(entries), _provenance(runs)]
     return " ".join(filter(None, sentences))
 
 
@@ -54,7 +49,7 @@ def _training(entries: list[Entry]) -> list[str]:
     common = _constant(entries)
     if shown := [text for key, text in common.items() if key not in unsaid]:
         said.append(f"Every run used {names.listing(shown)}.")
-    # What is left belongs to an arm, to a comparison, or to one row.
+    # Each other setting is told once: for a whole arm, else a comparison, else a single row.
     told = {entry: {*common, *unsaid, *entry.row.across, *entry.row.ablate} for entry in entries}
     for subject in ("row.arm", "where", "title"):
         subjects: dict[str, list[str]] = {}
@@ -146,13 +141,13 @@ def _confirmation(entries: list[Entry]) -> list[str]:
     return said
 
 
-def _provenance(runs: list[RunRecord]) -> list[str]:
+def _provenance(runs: list[RunRecord]) -> str:
     known = list({run.id: run.provenance for run in runs}.values())
     devices = names.listing(each["device"] for each in known if each.get("device"))
     versions = (each.get("versions", {}) for each in known)
     software = names.listing(f"{name} {number}" for v in versions for name, number in v.items())
     where = (f" on {devices}" if devices else "") + (f" with {software}" if software else "")
-    return [f"In all we made {names.count(len(known), 'run')}{where}."]
+    return f"In all we made {names.count(len(known), 'run')}{where}."
 
 
 def _several(subjects: list[str]) -> str:

@@ -9,8 +9,7 @@ from ..analysis.entries import Entry
 from ..analysis.rounding import BLANK, point_writer, scales_of
 from ..prose import notes
 from . import papers
-from .frames import Observation, tidy
-from .kinds import Kind
+from .kinds import Kind, Observation, tidy
 from .sheet import Cell, Header, Lines, Sheet, panels, pivot
 
 _SETTINGS_WIDTH = 36

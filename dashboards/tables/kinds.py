@@ -1,25 +1,33 @@
-"""What every kind of table declares, and the two forms that any kind is asked for."""
+"""What all kinds of table share: their declaration, and the building of a frame or a sheet."""
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from pandas import DataFrame
+from pandas import DataFrame, Series, concat
 
 from ...studies.records.stored import StudyRecord
 from ...trainers.errors import InputError
 from .. import KINDS
 from ..analysis import comparability, names
-from ..analysis.entries import Entry, entries_of
+from ..analysis.entries import Entry, entries_of, union
 from ..prose import notes
 from . import papers
 from .sheet import Sheet
 
+_FLOATS = ("mean", "std", "score", "seconds", "ttm")
+
 Layout = Callable[[list[Entry], papers.Quoter | None], Sheet]
 
 
+class Observation(NamedTuple):
+    entry: Entry
+    settings: dict[str, Any]
+    values: Sequence[Any]  # one for each measured column
+
+
 class Kind(NamedTuple):
-    frame: Callable[[list[Entry], papers.Quoter | None], DataFrame]  # tidy, for CSV and Python
+    frame: Callable[[list[Entry], papers.Quoter | None], DataFrame]  # unrounded, for CSV and Python
     layout: Layout  # for readers
     concerns: Callable[[Entry], bool] = lambda entry: True
     needs: str = ""  # what `concerns` asks of a row, in words
@@ -70,3 +78,45 @@ def _kind(name: str) -> Kind:
     if name not in KINDS:
         raise InputError(f"there is no table {name!r}; the tables are {', '.join(KINDS)}")
     return cast(Kind, import_module(f".{name}", __package__).KIND)
+
+
+def measured(entries: list[Entry], found: list[Observation], columns: list[str]) -> DataFrame:
+    """`study` if there are several, `arm`, and the measured `columns`."""
+    data = {"study": [each.entry.study for each in found]} if entries[0].study else {}
+    data["arm"] = [each.entry.row.arm for each in found]
+    data |= {key: [each.values[i] for each in found] for i, key in enumerate(columns)}
+    return DataFrame(data).astype({key: float for key in _FLOATS if key in columns})
+
+
+def tidy(
+    entries: list[Entry],
+    found: list[Observation],
+    columns: list[str],
+    quote: papers.Quoter | None,
+    keys: Sequence[str] = (),
+) -> DataFrame:
+    """`measured`, with the papers' figures and the settings `keys`, by default those searched."""
+    frame, rows = measured(entries, found, columns), [entry.row for entry in entries]
+    if quote:
+        theirs = [papers.columns(quote, e.row, e.settings | shown) for e, shown, _ in found]
+        frame = frame.join(DataFrame(theirs))
+    across = union(row.across for row in rows)
+    keys = union([across, *(row.ablate for row in rows), keys or union(row.space for row in rows)])
+    shown = settings(found, keys, taken=list(frame))
+    arm, n = list(frame).index("arm"), len(across)
+    # `arm` stands between the `across` settings and the others.
+    parts = [frame.iloc[:, :arm], shown.iloc[:, :n], frame[["arm"]], shown.iloc[:, n:]]
+    return concat([*parts, frame.iloc[:, arm + 1 :]], axis=1)
+
+
+def settings(found: list[Observation], keys: list[str], taken: Sequence[object]) -> DataFrame:
+    """A setting named like one of the `taken` columns becomes `setting.NAME`."""
+    values = [(e.row, e.row.across | e.row.ablate | shown) for e, shown, _ in found]
+    columns = {}
+    for key in keys:
+        name = key
+        while name in taken or (name != key and name in keys):
+            name = f"setting.{name}"
+        cells = [names.plain(each[key], row) if key in each else None for row, each in values]
+        columns[name] = Series(cells, dtype=object).infer_objects()
+    return DataFrame(columns, index=range(len(found)))

@@ -8,8 +8,7 @@ from ..analysis.entries import Entry, grouped
 from ..analysis.rounding import BLANK, known, p_value, scales_of
 from ..prose import notes
 from . import papers
-from .frames import Observation, tidy
-from .kinds import Kind
+from .kinds import Kind, Observation, tidy
 from .sheet import Cell, Header, Lines, Sheet, panels, pivot
 
 _STATISTICS = ("n", "mean", "std", "delta", "ci_low", "ci_high", "p_value")

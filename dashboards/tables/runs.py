@@ -8,8 +8,8 @@ from ...studies.records.stored import RunRecord
 from ..analysis import names, rounding
 from ..analysis.entries import Entry, union
 from ..prose import notes
-from . import frames, papers
-from .kinds import Kind
+from . import papers
+from .kinds import Kind, Observation, measured, settings
 from .sheet import Cell, Grid, Group, Header, Sheet
 
 _FIELDS = ("id", "phase", "seed", "state", "score", "epochs_done", "seconds")
@@ -21,12 +21,12 @@ def _frame(entries: list[Entry], quote: papers.Quoter | None) -> DataFrame:
         for run in entry.row.runs:
             origin = run.provenance.get("device"), names.versions(run) or None
             values = *fields_of(run), entry.row.title, entry.ttm, *origin
-            found.append(frames.Observation(entry, run.settings, values))
-    frame = frames.measured(entries, found, [*_FIELDS, "row", "ttm", "device", "versions"])
+            found.append(Observation(entry, run.settings, values))
+    frame = measured(entries, found, [*_FIELDS, "row", "ttm", "device", "versions"])
     frame.insert(list(frame).index("arm"), "run_id", frame.pop("id"))
     labels = (entry.row.across | entry.row.ablate for entry in entries)
     keys = union([*labels, *(each.settings for each in found)])
-    return frame.join(frames.settings(found, keys, taken=list(frame)))
+    return frame.join(settings(found, keys, taken=list(frame)))
 
 
 def _layout(entries: list[Entry], quote: papers.Quoter | None) -> Sheet:

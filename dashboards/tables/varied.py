@@ -11,8 +11,7 @@ from ..analysis.entries import Entry, grouped, merged
 from ..analysis.rounding import BLANK, scales_of
 from ..prose import notes
 from . import papers
-from .frames import Observation, tidy
-from .kinds import Kind, Layout
+from .kinds import Kind, Layout, Observation, tidy
 from .sheet import Cell, Header, Lines, Sheet, pivot
 
 

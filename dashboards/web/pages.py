@@ -17,14 +17,10 @@ from ..tables.kinds import kinds_of, select, sheet
 from ..writers.latex import escape
 from ..writers.render import render
 
-MEDIA = {
-    ".csv": "text/csv;charset=utf-8",
-    ".md": "text/markdown;charset=utf-8",
-    ".tex": "text/plain;charset=utf-8",
-    ".txt": "text/plain;charset=utf-8",
-    ".pdf": "application/pdf",
-    ".png": "image/png",
-}
+_TEXT_TYPES = {".csv": "csv", ".md": "markdown", ".tex": "plain", ".txt": "plain"}
+MEDIA = {suffix: f"text/{name};charset=utf-8" for suffix, name in _TEXT_TYPES.items()}
+MEDIA |= {".pdf": "application/pdf", ".png": "image/png"}
+_Link = Callable[[str], str]
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("bandsweep.dashboards.web"),
     autoescape=True,
@@ -40,12 +36,7 @@ def studies_page(studies: Sequence[StudyRecord]) -> str:
 
 
 def study_page(
-    study: StudyRecord,
-    plots: Sequence[Plot],
-    link: Callable[[str], str],
-    *,
-    live: bool,
-    published: bool = False,
+    study: StudyRecord, plots: Sequence[Plot], link: _Link, *, live: bool, published: bool = False
 ) -> str:
     """For the report and the dashboard. `link` gives the address of a file like results.csv."""
     sheets = {
