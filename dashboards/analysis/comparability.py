@@ -14,9 +14,8 @@ from .entries import Entry, grouped, named
 
 
 def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
-    """The rows that get no verdict, each with the reason."""
-    found = {e: _other_images(e, ref) or _other_versions(e, ref) for e, ref in _pairs(entries)}
-    return {entry: reason for entry, reason in found.items() if reason}
+    """For each row that has a reference: why it gets no verdict, or "" if it may have one."""
+    return {e: _other_images(e, ref) or _other_versions(e, ref) for e, ref in _pairs(entries)}
 
 
 def differences(entries: Sequence[Entry]) -> list[str]:
@@ -68,16 +67,16 @@ def _pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
     return [(entry, references[entry.comparison]) for entry in arms]
 
 
-def _other_images(entry: Entry, reference: Entry) -> str | None:
+def _other_images(entry: Entry, reference: Entry) -> str:
     """A study file with such rows is refused, but a database may hold one from before that."""
     ours, theirs = (
         each.row.test_images or each.row.trainer.having(Trait.NAMES_DATA, each.settings)
         for each in (entry, reference)
     )
-    return None if ours == theirs else "it may have been scored on other images than the reference"
+    return "" if ours == theirs else "it may have been scored on other images than the reference"
 
 
-def _other_versions(entry: Entry, reference: Entry) -> str | None:
+def _other_versions(entry: Entry, reference: Entry) -> str:
     by_seed = {run.seed: run.provenance.get("versions", {}) for run in _scored(reference.row)}
     for run in _scored(entry.row):
         ours, theirs = run.provenance.get("versions", {}), by_seed.get(run.seed, {})
@@ -88,17 +87,24 @@ def _other_versions(entry: Entry, reference: Entry) -> str | None:
                 f"it ran under {here} and the reference under {there}; "
                 "run --retrain-older trains the older runs again"
             )
-    return None
+    return ""
 
 
 def _changes(entry: Entry, reference: Entry) -> list[str]:
     row, ours, theirs = entry.row, entry.settings, reference.settings
     found = []
     for key in ours | theirs | row.space | reference.row.space:
-        searched = key in row.space, key in reference.row.space
-        if key in row.ablate or all(searched) or _goes_unsaid(key, row):
+        # The method is what an arm is there to change, and some settings move no test score.
+        setting = row.trainer.setting(key)
+        if setting and (setting.name in SECTIONS["Method"] or setting.traits & OFF_THE_TEST):
             continue
-        here, there = _value(entry, key), _value(reference, key)
+        searched = key in row.space, key in reference.row.space
+        if key in row.ablate or all(searched):
+            continue
+        here, there = (
+            "searched" if key in e.row.space else names.text(e.settings.get(key, "unset"), e.row)
+            for e in (entry, reference)
+        )
         if any(searched) or canonical(ours.get(key)) != canonical(theirs.get(key)):
             found.append(f"{names.symbol(key)} {here} (not {there})")
     here, there = (
@@ -107,19 +113,6 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
     )
     kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # all CPUs count as one
     return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
-
-
-def _goes_unsaid(key: str, row: RowRecord) -> bool:
-    """The method is what an arm is there to change, and some settings move no test score."""
-    setting = row.trainer.setting(key)
-    if setting is None:
-        return False
-    return setting.name in SECTIONS["Method"] or bool(setting.traits & OFF_THE_TEST)
-
-
-def _value(entry: Entry, key: str) -> str:
-    value = entry.settings.get(key, "unset")
-    return "searched" if key in entry.row.space else names.text(value, entry.row)
 
 
 def _scored(row: RowRecord) -> list[RunRecord]:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -20,17 +20,11 @@ from ..analysis.entries import Entry, entries_of, grouped, merged, union
 from ..analysis.rounding import known
 from . import drawing
 
-_STYLE = {
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "legend.fontsize": 7,
-    "legend.frameon": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "text.parse_math": False,  # a $ in a user's name is a dollar
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-}
+_STYLE: dict[str, Any] = {"font.size": 8, "axes.titlesize": 8, "axes.formatter.useoffset": False}
+_STYLE |= {"legend.fontsize": 7, "legend.frameon": False}
+_STYLE |= {"axes.spines.top": False, "axes.spines.right": False}
+_STYLE["text.parse_math"] = False  # a $ in a user's name is a dollar
+_STYLE["pdf.fonttype"] = 42  # publishers refuse Type 3 fonts
 _COLUMN_INCHES = 3.5
 _MOST_LINES = 30  # of one figure that lists rows
 _drawing = threading.Lock()  # matplotlib's settings are global
@@ -47,7 +41,11 @@ def figures(db: Database, study: StudyRecord) -> list[Plot]:
     found = list(_differences(entries))
     for members in grouped(entries, lambda entry: entry.comparison).values():
         placed = partial(_placed, members[0].where)
-        found += map(placed, [*_curves(db, members), *_responses(members)])
+        if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
+            what = "mean and sample standard deviation over the seeds that finished"
+            draw = partial(drawing.curves, db, finished)
+            found.append(placed(Plot("curves", f"Test score by epoch: {what}", draw)))
+        found += map(placed, _responses(members))
         found += [*_maps(members), *map(placed, _values(members))]
     return [
         Plot(f"{name}-{number}" if number > 1 else name, plot.caption, plot.draw)
@@ -82,12 +80,6 @@ def _differences(entries: list[Entry]) -> Iterator[Plot]:
                 "A filled point is significant after Holm's correction.",
                 partial(drawing.differences, shown),
             )
-
-
-def _curves(db: Database, members: list[Entry]) -> Iterator[Plot]:
-    if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
-        what = "mean and sample standard deviation over the seeds that finished"
-        yield Plot("curves", f"Test score by epoch: {what}", partial(drawing.curves, db, finished))
 
 
 def _responses(members: list[Entry]) -> Iterator[Plot]:
@@ -129,19 +121,17 @@ def _values(members: list[Entry]) -> Iterator[Plot]:
             if score.split == split
         ]
         by_method = grouped(points, lambda point: canonical(point[1].settings.get("method")))
-        differing = [
-            key
-            for key, alike in product(keys, by_method.values())
-            if len({canonical(score.settings.get(key)) for _, score in alike}) > 1
-        ]
-        if differing:
-            shown = list(dict.fromkeys(differing))
+        if shown := [key for key in keys if any(_differ(key, each) for each in by_method.values())]:
             caption = f"{split.capitalize()} score by {' and '.join(shown)}"
             if any(score.std for _, score in points):
                 caption += ", with sample standard deviations"
             if split == "validation":
                 caption += "; a filled point was chosen"
             yield Plot(f"{name}-{split}", caption, partial(drawing.dots, shown, points))
+
+
+def _differ(key: str, points: list[tuple[Entry, scores.Score]]) -> bool:
+    return len({canonical(score.settings.get(key)) for _, score in points}) > 1
 
 
 def _scored(found: Iterable[scores.Score]) -> list[scores.Score]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
-from ...studies.records.space import Dimension, Range, canonical
+from ...studies.records.space import Range, canonical
 from ...studies.records.stored import UNFINISHED, RunRecord, StudyRecord
 from ...trainers.declarations.setting import OFF_THE_TEST
 from ...trainers.models import model_of
@@ -13,14 +13,9 @@ from ..analysis.entries import Entry, entries_of, grouped, named, union
 from ..analysis.statistics import ALPHA
 from . import notes
 
-_SAMPLERS = {
-    "grid": "a full grid",
-    "auto": "bandsweep's model-based sampler",
-    "random": "random search",
-    "qmc": "quasi-random search",
-    "tpe": "a tree-structured Parzen estimator",
-    "gp": "Gaussian-process optimisation",
-}
+_SAMPLERS = {"grid": "a full grid", "random": "random search", "qmc": "quasi-random search"}
+_SAMPLERS |= {"tpe": "a tree-structured Parzen estimator", "gp": "Gaussian-process optimisation"}
+_SAMPLERS |= {"auto": "bandsweep's model-based sampler"}
 
 
 def methods(study: StudyRecord) -> str:
@@ -30,7 +25,7 @@ def methods(study: StudyRecord) -> str:
         return "No run has finished yet."
     sentences = [notes.partial([study]) or "", *_training(entries), *_searches(entries)]
     sentences += [*_confirmation(entries), *comparability.overlaps(entries)]
-    sentences += [*notes.timing(entries), *_provenance(runs)]
+    sentences += [*notes.timing(entries), _provenance(runs)]
     return " ".join(filter(None, sentences))
 
 
@@ -54,7 +49,7 @@ def _training(entries: list[Entry]) -> list[str]:
     common = _constant(entries)
     if shown := [text for key, text in common.items() if key not in unsaid]:
         said.append(f"Every run used {names.listing(shown)}.")
-    # What is left belongs to an arm, to a comparison, or to one row.
+    # Each other setting is told once: for a whole arm, else a comparison, else a single row.
     told = {entry: {*common, *unsaid, *entry.row.across, *entry.row.ablate} for entry in entries}
     for subject in ("row.arm", "where", "title"):
         subjects: dict[str, list[str]] = {}
@@ -105,8 +100,13 @@ def _searches(entries: list[Entry]) -> list[str]:
 
 
 def _search(entry: Entry) -> str:
-    row = entry.row
-    axes = (f"{names.symbol(key)} {_domain(entry, each)}" for key, each in row.space.items())
+    row, axes = entry.row, []
+    for key, dimension in row.space.items():
+        if isinstance(dimension, Range):
+            axes.append(f"{names.symbol(key)} ({dimension})")
+        else:
+            values = ", ".join(names.text(value, row) for value in dimension)
+            axes.append(f"{names.symbol(key)} in {{{values}}}")
     sampler = _SAMPLERS.get(row.sampler, f"the sampler {row.sampler}")
     if row.pruner:
         sampler += f" with {row.pruner} pruning"
@@ -114,12 +114,6 @@ def _search(entry: Entry) -> str:
     if row.sampler == "auto" and len(set(seeds.values())) > 1:  # only a run-off adds seeds
         sampler += ", followed by a run-off on further seeds"
     return f"{names.listing(axes)} by {sampler}"
-
-
-def _domain(entry: Entry, dimension: Dimension) -> str:
-    if isinstance(dimension, Range):
-        return f"({dimension})"
-    return f"in {{{', '.join(names.text(value, entry.row) for value in dimension)}}}"
 
 
 def _confirmation(entries: list[Entry]) -> list[str]:
@@ -147,13 +141,13 @@ def _confirmation(entries: list[Entry]) -> list[str]:
     return said
 
 
-def _provenance(runs: list[RunRecord]) -> list[str]:
+def _provenance(runs: list[RunRecord]) -> str:
     known = list({run.id: run.provenance for run in runs}.values())
     devices = names.listing(each["device"] for each in known if each.get("device"))
     versions = (each.get("versions", {}) for each in known)
     software = names.listing(f"{name} {number}" for v in versions for name, number in v.items())
     where = (f" on {devices}" if devices else "") + (f" with {software}" if software else "")
-    return [f"In all we made {names.count(len(known), 'run')}{where}."]
+    return f"In all we made {names.count(len(known), 'run')}{where}."
 
 
 def _several(subjects: list[str]) -> str:
