@@ -10,7 +10,7 @@ from ..declarations.setting import OFF_THE_TEST, SMALL_IMAGE, Settings, Trait
 from ..methods import named_in
 from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
-from .scopes import aliases
+from .scopes import usual
 from .settings import CALLABLES, SETTINGS, having
 
 # Raise this whenever a change moves seeded results, so that stored runs are not reused.
@@ -28,14 +28,15 @@ def identity(settings: Settings, code: UserCode, split: str | None = None) -> di
     With `split`, what only the other split uses is left out: a search run then owes nothing to
     the test set, and a confirming run nothing to `validation_fraction`.
     """
-    result = {key: value for key, value in settings.items() if (key, value) not in NEUTRAL.items()}
+    result = usual(settings)
+    for key, neutral in NEUTRAL.items():
+        if result.get(key) == neutral:
+            del result[key]
     for key in _INERT_ON_TEST if split == "test" else _INERT:
         result.pop(key, None)
     for key in _PATHS:
         if os.path.isabs(result.get(key, "")):  # noqa: PTH117  # else it is a name, such as none
             result[key] = _fingerprint(key, result[key], code)
-    for key in aliases(settings, settings["method"]):
-        result.pop(key, None)
     for key, name in own_callables(settings):
         result[f"{key}_source"] = result.get(f"{key}_source", "") + code.digest(name)
     data = open_data(settings, code)

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from ..data import open_data
-from ..declarations.setting import Setting, Settings, Trait, arguments
+from ..declarations.setting import Setting, Settings, Trait
 from ..errors import InputError, SettingError
-from ..methods import method_named, named_in, scope
+from ..methods import method_named, named_in
 from ..models import model_of
 from ..plugins.usercode import UserCode, is_callable_name
 from .data_settings import DATA_SETTINGS
+from .scopes import spellings
 from .settings import METHOD, MODEL, REGULARISER_SETTINGS, having
 from .training_settings import TRAINING_SETTINGS
 
@@ -80,21 +81,18 @@ def resolve(given: Settings, code: UserCode) -> dict[str, Any]:
 
 
 def _of_method(run: Draft, name: str) -> dict[str, Any]:
-    """One method's settings, worked out as if it were alone. `scopes` has their spellings."""
-    declared, prefix = method_named(name).settings, f"{scope(name)}."
-    names = {setting.name for setting in declared}
-    scoped = {  # from the shared spelling to this method's own
-        key if key in names else f"method.{key}": prefix + key
-        for key in arguments(run.given, scope(name))
-    }
+    """One method's settings, worked out as if it were alone, in the spelling of `scopes`."""
+    scoped = spellings(run.given, name)
+    overridden = {key: run.given[own] for key, own in scoped.items() if own in run.given}
     alone = copy(run)
-    alone["method"] = name
-    alone.given = {**run.given, **{key: run.given[own] for key, own in scoped.items()}}
+    alone["method"], alone.given = name, {**run.given, **overridden}
+
+    def spelt(key: str) -> str:
+        is_a_default = isinstance(run["method"], list) and key not in run.given
+        return scoped.get(key, key) if key in overridden or is_a_default else key
+
     try:
-        values = alone.take(declared) | alone.arguments_of("method")
+        values = alone.take(method_named(name).settings) | alone.arguments_of("method")
     except SettingError as error:
-        raise SettingError(scoped.get(error.key, error.key), error.message) from None
-    as_given = [scoped.get(key, key) for key in values if key in alone.given]
-    if isinstance(run["method"], list):
-        values = {prefix + key.removeprefix("method."): value for key, value in values.items()}
-    return values | {key: run.given[key] for key in as_given if key not in values}
+        raise SettingError(spelt(error.key), error.message) from None
+    return {spelt(key): value for key, value in values.items()}

@@ -23,7 +23,7 @@ class Method:
             METHODS[name] = cls
 
     def __init__(self, values: Settings, code: UserCode, task: Any = None) -> None:
-        """`values` are the run's settings. `task` has its `classes` and its `feed`, if it trains."""
+        """`values` are the run's settings. If it trains, `task` has `classes` and `feed`."""
         self.values, self.code, self.task = values, code, task
         self.module: nn.Module | None = None  # any state outside the model, to train and to save
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..declarations.setting import arguments
 from ..errors import SettingError
 from ..lazily import nn
-from ..plugins.usercode import build_module, call
+from ..plugins.usercode import as_module, call
 from .layer_method import PLACEMENT, STAGES, LayerMethod
 
 _HOOKS = ("on_model", "on_batch", "on_loss")
@@ -20,10 +20,10 @@ class OwnMethod(LayerMethod):
 
     def layer(self) -> Any:
         spec = self.values["method"]
-        layer = build_module(self.code, "method", spec, arguments(self.values, "method"))
+        layer = call(self.code, "method", spec, **arguments(self.values, "method"))
         if hooks := [name for name in _HOOKS if hasattr(layer, name)]:
             raise SettingError("method", f"{spec} has {hooks[0]}, so it needs `placement: step`")
-        return layer
+        return as_module(layer, "method", spec)
 
     def on_model(self, model: Any) -> None:
         if self.values["placement"] != "step":

@@ -217,8 +217,7 @@ def call(code: UserCode, key: str, spec: str, /, *args: Any, **kwargs: Any) -> A
         raise SettingError(key, f"{spec} raised {describe(error, code)}") from error
 
 
-def build_module(code: UserCode, key: str, spec: str, given: dict[str, Any], *args: int) -> Any:
-    built = call(code, key, spec, *args, **given)
+def as_module(built: object, key: str, spec: str) -> Any:
     if not isinstance(built, nn.Module):
         raise SettingError(key, f"{spec} must return a torch.nn.Module, not {type(built).__name__}")
     return built

@@ -9,7 +9,7 @@ from ..declarations.setting import Settings, arguments
 from ..errors import SettingError
 from ..methods import Method, methods_of, named_in
 from ..models import model_of
-from ..plugins.usercode import UserCode, build_module, describe
+from ..plugins.usercode import UserCode, as_module, call, describe
 from .weights import load_weights
 
 
@@ -20,9 +20,8 @@ def build_model(
     if build := model_of(settings).build:
         model = build(settings, classes)
     else:
-        model = build_module(
-            code, "model", settings["model"], arguments(settings, "model"), classes
-        )
+        built = call(code, "model", settings["model"], classes, **arguments(settings, "model"))
+        model = as_module(built, "model", settings["model"])
     if any(map(nn.parameter.is_lazy, model.parameters())):
         model.eval()  # the batch that gives them their shapes must leave no statistics
         try_batch(model, settings, code, ["model"])

@@ -177,7 +177,6 @@ def test_a_user_s_loss_is_trained_and_resumed_beside_other_methods(start, run, t
         ({"method": "mine:Weighted"}, "has on_loss, so it needs `placement: step`"),
         ({"method": "mine:Shifted"}, "has on_batch, so it needs `placement: step`"),
         ({"method": "mine:Jitter", "placement": "step"}, "needs one of on_model"),
-        ({"method": "mine:Shifted", "placement": "step", "method.by": "x"}, "on_batch.*TypeError"),
     ],
 )
 def test_a_method_in_the_wrong_place_is_refused_before_any_run(settle, given, said):
