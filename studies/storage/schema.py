@@ -1,130 +1,95 @@
 """Our tables. Optuna's share the database, hence the prefix. Times are seconds since 1970."""
 
+from typing import Any
+
 import sqlalchemy as sa
+from sqlalchemy import JSON, Boolean, Double, Integer, LargeBinary, Text
 
 VERSION = "0002"
 VERSION_TABLE = "bandsweep_version"
+TIMING = "timing"  # the split and the phase under which a TTM is stored among the runs
 
 metadata = sa.MetaData()
+JSON_OR_NULL = JSON(none_as_null=True)  # None is stored as SQL's NULL, not as JSON's null
+
+
+# The released migrations use these three too, so what they return must never change.
+def key(**types: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, primary_key=True) for name, kind in types.items()]
+
+
+def required(**types: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name, kind in types.items()]
+
+
+def optional(**types: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name, kind in types.items()]
+
+
+def _table(name: str, *columns: sa.Column[Any], **options: Any) -> sa.Table:
+    return sa.Table(f"bandsweep_{name}", metadata, *columns, **options)
+
 
 # A process that is running studies, for as long as it renews `seen_at`.
-drivers = sa.Table(
-    "bandsweep_drivers",
-    metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("host", sa.Text, nullable=False),
-    sa.Column("machine", sa.Text, nullable=False),
-    sa.Column("pid", sa.Integer, nullable=False),
-    sa.Column("pid_started_at", sa.Double, nullable=False),
-    sa.Column("seen_at", sa.Double, nullable=False),
+drivers = _table(
+    "drivers",
+    *key(id=Text),
+    *required(host=Text, machine=Text, pid=Integer, pid_started_at=Double, seen_at=Double),
 )
 
-studies = sa.Table(
-    "bandsweep_studies",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("source", sa.JSON, nullable=False),
-    sa.Column("state", sa.Text, nullable=False),
-    sa.Column("driver", sa.Text),
-    sa.Column("precision", sa.Text),  # what `auto` stands for
-    sa.Column("slots", sa.Integer),
-    sa.Column("error", sa.Text),
-    sa.Column("submitted_at", sa.Double),  # null unless it last came through the queue
-    sa.Column("pins", sa.JSON(none_as_null=True)),  # the other fields of `pins.Pins`
-    sa.Column("notice", sa.Text),  # what its last command met that stopped nothing
+studies = _table(
+    "studies",
+    *key(name=Text),
+    *required(source=JSON, state=Text),
+    *optional(driver=Text, precision=Text, slots=Integer, error=Text),
+    *optional(submitted_at=Double),  # null unless it last came through the queue
+    *optional(pins=JSON_OR_NULL),  # the fields of `Pins` other than `precision`
+    *optional(notice=Text),  # a warning from its last command
 )
 
-rows = sa.Table(
-    "bandsweep_rows",
-    metadata,
-    sa.Column("study", sa.Text, primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("search", sa.Text),
-    sa.Column("description", sa.JSON, nullable=False),
-    sa.Column("winner", sa.JSON(none_as_null=True)),
-    sa.Column("settled", sa.Boolean, nullable=False),  # its search is over
+rows = _table(
+    "rows",
+    *key(study=Text, position=Integer),
+    *optional(search=Text, winner=JSON_OR_NULL),
+    *required(description=JSON, settled=Boolean),  # a row is settled once its search is over
 )
 
 # The id is a hash of the run's content, so studies share runs.
-runs = sa.Table(
-    "bandsweep_runs",
-    metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("settings", sa.JSON, nullable=False),
-    sa.Column("seed", sa.Integer, nullable=False),
-    sa.Column("split", sa.Text, nullable=False),
-    sa.Column("state", sa.Text, nullable=False),
-    sa.Column("driver", sa.Text, index=True),
-    sa.Column("metrics", sa.JSON(none_as_null=True)),  # of the last epoch; null stands for NaN
-    sa.Column("epochs_done", sa.Integer, nullable=False),
-    sa.Column("seconds", sa.Double, nullable=False),
-    sa.Column("error", sa.Text),
-    sa.Column("provenance", sa.JSON(none_as_null=True)),
-    sa.Column("started_at", sa.Double),
-    sa.Column("finished_at", sa.Double),
-    sa.Column("epoch_started_at", sa.Double),
-    sa.Column("origin", sa.Text, index=True),  # the id that its content gives, if another has it
-    sa.Column("inputs", sa.Text),
+runs = _table(
+    "runs",
+    *key(id=Text),
+    *required(settings=JSON, seed=Integer, split=Text),
+    *required(state=Text, epochs_done=Integer, seconds=Double),
+    *optional(driver=Text, error=Text, provenance=JSON_OR_NULL, inputs=Text),
+    *optional(started_at=Double, finished_at=Double, epoch_started_at=Double),
+    *optional(metrics=JSON_OR_NULL),  # of the last epoch; a null value stands for NaN
+    *optional(origin=Text),  # the id that its content gives, if another run has taken that
 )
+sa.Index("ix_bandsweep_runs_driver", runs.c.driver)
+sa.Index("ix_bandsweep_runs_origin", runs.c.origin)
 
-# The files that runs used, each list once.
-inputs = sa.Table(
-    "bandsweep_inputs",
-    metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("packed", sa.LargeBinary, nullable=False),  # an `inputs.Inputs`, as JSON in zlib
-)
+# The files that runs used, each list once: an `Inputs`, as JSON in zlib.
+inputs = _table("inputs", *key(id=Text), *required(packed=LargeBinary))
 
-written = sa.Table(
-    "bandsweep_written",
-    metadata,
-    sa.Column("run", sa.Text, primary_key=True),
-    sa.Column("marks", sa.JSON, nullable=False),  # of each file that it wrote: [mark, use]
-)
+# For each file that a run wrote: [mark, use], as in `candidates.Writer`.
+written = _table("written", *key(run=Text), *required(marks=JSON))
 
-outputs = sa.Table(
-    "bandsweep_outputs",
-    metadata,
-    sa.Column("run", sa.Text, primary_key=True),
-    sa.Column("text", sa.Text, nullable=False),
-)
+outputs = _table("outputs", *key(run=Text), *required(text=Text))
 
-epochs = sa.Table(
-    "bandsweep_epochs",
-    metadata,
-    sa.Column("run", sa.Text, primary_key=True),
-    sa.Column("epoch", sa.Integer, primary_key=True),
-    sa.Column("metrics", sa.JSON, nullable=False),
-    sqlite_with_rowid=False,
+epochs = _table(
+    "epochs", *key(run=Text, epoch=Integer), *required(metrics=JSON), sqlite_with_rowid=False
 )
 
 # The runs that make up a row under the study's latest file; `current` is false for earlier files.
-links = sa.Table(
-    "bandsweep_links",
-    metadata,
-    sa.Column("study", sa.Text, primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("run", sa.Text, primary_key=True, index=True),
-    sa.Column("number", sa.Integer, nullable=False),
-    sa.Column("phase", sa.Text, nullable=False),
-    sa.Column("point", sa.JSON, nullable=False),
-    sa.Column("current", sa.Boolean, nullable=False),
+links = _table(
+    "links",
+    *key(study=Text, position=Integer, run=Text),
+    *required(number=Integer, phase=Text, point=JSON, current=Boolean),
 )
+sa.Index("ix_bandsweep_links_run", links.c.run)
 
 # What a sampler chose, in order. A search is identified by content too.
-trials = sa.Table(
-    "bandsweep_trials",
-    metadata,
-    sa.Column("search", sa.Text, primary_key=True),
-    sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("point", sa.JSON, nullable=False),
-)
+trials = _table("trials", *key(search=Text, number=Integer), *required(point=JSON))
 
 # Pruning is one search's verdict: another may train the same run to its end.
-prunings = sa.Table(
-    "bandsweep_prunings",
-    metadata,
-    sa.Column("search", sa.Text, primary_key=True),
-    sa.Column("run", sa.Text, primary_key=True),
-    sa.Column("epoch", sa.Integer, nullable=False),
-)
+prunings = _table("prunings", *key(search=Text, run=Text), *required(epoch=Integer))

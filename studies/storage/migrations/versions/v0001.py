@@ -1,94 +1,54 @@
 """The first schema."""
 
-import sqlalchemy as sa
-from alembic import op
+from alembic.op import create_index, create_table
+from sqlalchemy import JSON, Boolean, Double, Integer, Text
+
+from bandsweep.studies.storage.schema import key, optional, required
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table(
+    create_table(
         "bandsweep_drivers",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("host", sa.Text(), nullable=False),
-        sa.Column("machine", sa.Text(), nullable=False),
-        sa.Column("pid", sa.Integer(), nullable=False),
-        sa.Column("pid_started_at", sa.Double(), nullable=False),
-        sa.Column("seen_at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("id"),
+        *key(id=Text),
+        *required(host=Text, machine=Text, pid=Integer, pid_started_at=Double, seen_at=Double),
     )
-    op.create_table(
+    create_table(
         "bandsweep_epochs",
-        sa.Column("run", sa.Text(), nullable=False),
-        sa.Column("epoch", sa.Integer(), nullable=False),
-        sa.Column("metrics", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("run", "epoch"),
+        *key(run=Text, epoch=Integer),
+        *required(metrics=JSON),
         sqlite_with_rowid=False,
     )
-    op.create_table(
+    create_table(
         "bandsweep_links",
-        sa.Column("study", sa.Text(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("run", sa.Text(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("phase", sa.Text(), nullable=False),
-        sa.Column("point", sa.JSON(), nullable=False),
-        sa.Column("current", sa.Boolean(), nullable=False),
-        sa.PrimaryKeyConstraint("study", "position", "run"),
+        *key(study=Text, position=Integer, run=Text),
+        *required(number=Integer, phase=Text, point=JSON, current=Boolean),
     )
-    op.create_index(op.f("ix_bandsweep_links_run"), "bandsweep_links", ["run"], unique=False)
-    op.create_table(
-        "bandsweep_prunings",
-        sa.Column("search", sa.Text(), nullable=False),
-        sa.Column("run", sa.Text(), nullable=False),
-        sa.Column("epoch", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("search", "run"),
-    )
-    op.create_table(
+    create_index("ix_bandsweep_links_run", "bandsweep_links", ["run"])
+    create_table("bandsweep_prunings", *key(search=Text, run=Text), *required(epoch=Integer))
+    create_table(
         "bandsweep_rows",
-        sa.Column("study", sa.Text(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("search", sa.Text(), nullable=True),
-        sa.Column("description", sa.JSON(), nullable=False),
-        sa.Column("winner", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("settled", sa.Boolean(), nullable=False),
-        sa.PrimaryKeyConstraint("study", "position"),
+        *key(study=Text, position=Integer),
+        *optional(search=Text),
+        *required(description=JSON),
+        *optional(winner=JSON),
+        *required(settled=Boolean),
     )
-    op.create_table(
+    create_table(
         "bandsweep_runs",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("settings", sa.JSON(), nullable=False),
-        sa.Column("seed", sa.Integer(), nullable=False),
-        sa.Column("split", sa.Text(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("driver", sa.Text(), nullable=True),
-        sa.Column("metrics", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("epochs_done", sa.Integer(), nullable=False),
-        sa.Column("seconds", sa.Double(), nullable=False),
-        sa.Column("error", sa.Text(), nullable=True),
-        sa.Column("provenance", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("started_at", sa.Double(), nullable=True),
-        sa.Column("finished_at", sa.Double(), nullable=True),
-        sa.PrimaryKeyConstraint("id"),
+        *key(id=Text),
+        *required(settings=JSON, seed=Integer, split=Text, state=Text),
+        *optional(driver=Text, metrics=JSON),
+        *required(epochs_done=Integer, seconds=Double),
+        *optional(error=Text, provenance=JSON, started_at=Double, finished_at=Double),
     )
-    op.create_index(op.f("ix_bandsweep_runs_driver"), "bandsweep_runs", ["driver"], unique=False)
-    op.create_table(
+    create_index("ix_bandsweep_runs_driver", "bandsweep_runs", ["driver"])
+    create_table(
         "bandsweep_studies",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("source", sa.JSON(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("driver", sa.Text(), nullable=True),
-        sa.Column("precision", sa.Text(), nullable=True),
-        sa.Column("slots", sa.Integer(), nullable=True),
-        sa.Column("error", sa.Text(), nullable=True),
-        sa.Column("submitted_at", sa.Double(), nullable=True),
-        sa.PrimaryKeyConstraint("name"),
+        *key(name=Text),
+        *required(source=JSON, state=Text),
+        *optional(driver=Text, precision=Text, slots=Integer, error=Text, submitted_at=Double),
     )
-    op.create_table(
-        "bandsweep_trials",
-        sa.Column("search", sa.Text(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("point", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("search", "number"),
-    )
+    create_table("bandsweep_trials", *key(search=Text, number=Integer), *required(point=JSON))

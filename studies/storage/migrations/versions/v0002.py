@@ -3,32 +3,21 @@
 A row's description may also hold `test_images` and `overlap`.
 """
 
-import sqlalchemy as sa
-from alembic import op
+from alembic.op import add_column, create_index, create_table
+from sqlalchemy import JSON, Double, LargeBinary, Text
+
+from bandsweep.studies.storage.schema import key, optional, required
 
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.add_column("bandsweep_studies", sa.Column("pins", sa.JSON(none_as_null=True)))
-    op.add_column("bandsweep_studies", sa.Column("notice", sa.Text()))
-    op.add_column("bandsweep_runs", sa.Column("epoch_started_at", sa.Double()))
-    op.add_column("bandsweep_runs", sa.Column("origin", sa.Text()))
-    op.add_column("bandsweep_runs", sa.Column("inputs", sa.Text()))
-    op.create_index("ix_bandsweep_runs_origin", "bandsweep_runs", ["origin"])
-    op.create_table(
-        "bandsweep_inputs",
-        sa.Column("id", sa.Text(), primary_key=True),
-        sa.Column("packed", sa.LargeBinary(), nullable=False),
-    )
-    op.create_table(
-        "bandsweep_written",
-        sa.Column("run", sa.Text(), primary_key=True),
-        sa.Column("marks", sa.JSON(), nullable=False),
-    )
-    op.create_table(
-        "bandsweep_outputs",
-        sa.Column("run", sa.Text(), primary_key=True),
-        sa.Column("text", sa.Text(), nullable=False),
-    )
+    for column in optional(pins=JSON, notice=Text):
+        add_column("bandsweep_studies", column)
+    for column in optional(epoch_started_at=Double, origin=Text, inputs=Text):
+        add_column("bandsweep_runs", column)
+    create_index("ix_bandsweep_runs_origin", "bandsweep_runs", ["origin"])
+    create_table("bandsweep_inputs", *key(id=Text), *required(packed=LargeBinary))
+    create_table("bandsweep_written", *key(run=Text), *required(marks=JSON))
+    create_table("bandsweep_outputs", *key(run=Text), *required(text=Text))
