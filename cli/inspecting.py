@@ -16,13 +16,13 @@ from .showing import writing
 @db_option
 def show(run: str, everything: bool, db: str | None) -> None:
     """Show all that is stored of RUN: any start of its id that no other has."""
-    from ..studies.storage import details
+    from ..studies.storage import queries
     from ..studies.storage.database import Database
     from ..studies.storage.files import files_folder, local
     from .run_text import run_text
 
     database = Database(db)
-    found = details.load(database, run)
+    found = queries.details(database, run)
     out = local(files_folder(database)) / "out" / found.run.id
     click.echo(run_text(found, out if out.is_dir() else None, everything=everything))
 
@@ -50,10 +50,10 @@ def train(
     threads = None
     if run_id:
         from ..search.single import repeated
-        from ..studies.storage import details
+        from ..studies.storage import queries
         from ..studies.storage.database import Database
 
-        found = details.load(Database(db), run_id)
+        found = queries.details(Database(db), run_id)
         study, change = repeated(found, overrides)
         if study.reads_files and study.code.root.resolve() != Path.cwd():
             click.echo(f"Using the files in {study.code.root}, where it was last run.", err=True)

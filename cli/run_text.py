@@ -8,7 +8,7 @@ from ..dashboards.writers.text import in_columns
 from ..studies.records.inputs import ABSENT, LISTED
 from ..studies.records.progress import duration
 from ..studies.records.space import label
-from ..studies.storage.details import Details
+from ..studies.records.stored import Details
 from ..trainers.plugins.logged import Metrics
 
 _MOST_FILES, _MOST_EPOCHS = 20, 30

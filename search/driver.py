@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ..studies.records.run import Run, Timing
-from ..studies.records.versions import Versions
+from ..studies.records.run import Run, Timing, Versions
 from ..studies.spec.study import Study
 from ..studies.storage import leases, store
 from ..studies.storage.database import Database

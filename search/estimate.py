@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from ..studies.records.pins import Pins
 from ..studies.records.space import canonical
+from ..studies.records.stored import Pins
 from ..studies.spec.row import Row
 from ..studies.spec.study import Study
 from ..studies.storage import store

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..studies.records.inputs import Inputs, Project
-from ..studies.records.pins import Pins
-from ..studies.records.stored import RowRecord, RunRecord, StudyRecord
+from ..studies.records.stored import Pins, RowRecord, RunRecord, StudyRecord
 from ..studies.spec import excerpt
 from ..studies.spec.study import Study
-from ..studies.storage import details, queries
+from ..studies.storage import queries
 from ..studies.storage.database import Database
 from ..studies.storage.files import kept_weights
 from ..trainers.data import normalisation, open_data
@@ -87,7 +86,7 @@ def _code(
     db: Database, study: Study, row: RowRecord, run: RunRecord
 ) -> tuple[dict[Path, Path], Path]:
     """The user's files by their place in the export, and the place of the study's folder."""
-    found, root = details.load(db, run.id), study.code.root.resolve()
+    found, root = queries.details(db, run.id), study.code.root.resolve()
     inputs = found.inputs or Inputs(str(root), "", {}, [])
     pinned = study.pinned(Pins(run.settings["precision"]))
     now = next(each for each in pinned.rows if each.title == row.title).run(

@@ -4,9 +4,8 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 
-from ..studies.records.pins import Pins
-from ..studies.records.run import id_of
-from ..studies.records.versions import Versions
+from ..studies.records.run import Versions, id_of
+from ..studies.records.stored import Pins
 from ..studies.spec.study import Study
 from ..studies.storage import leases, store
 from ..studies.storage.database import Database

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from ..studies.records.inputs import Project
 from ..studies.records.run import Run
-from ..studies.records.stored import Source
+from ..studies.records.stored import Details, Source
 from ..studies.spec import excerpt
 from ..studies.spec.study import Study, load
-from ..studies.storage.details import Details
 from .execution.job import TrainingJob
 from .execution.process import News, follow, new_host
 from .preflight import preflight

@@ -9,9 +9,8 @@ from bandsweep.search.execution.job import job_for
 from bandsweep.search.execution.process import follow, new_host
 from bandsweep.search.mirror import Mirror
 from bandsweep.search.planning.planner import Planner
-from bandsweep.studies.records.pins import Pins
 from bandsweep.studies.records.run import Report, Timing
-from bandsweep.studies.records.stored import Source
+from bandsweep.studies.records.stored import Pins, Source
 from bandsweep.studies.spec import source
 from bandsweep.studies.spec.study import load
 from bandsweep.studies.storage import leases, queries, store

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from ...studies.records.run import differing
 from ...studies.records.space import canonical
 from ...studies.records.stored import RowRecord, RunRecord, StudyRecord
-from ...studies.records.versions import differing
 from ...trainers.config.identity import meets_narrow_fault
 from ...trainers.config.settings import SECTIONS
 from ...trainers.declarations.setting import OFF_THE_TEST, Trait

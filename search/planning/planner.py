@@ -5,9 +5,8 @@ from collections import Counter, deque
 from dataclasses import dataclass, replace
 
 from ...studies.records.progress import error_summary
-from ...studies.records.run import Link, Report, Run, Timing, timing_of
+from ...studies.records.run import Link, Report, Run, Timing, Versions, timing_of
 from ...studies.records.space import canonical
-from ...studies.records.versions import Versions
 from ...studies.records.winner import Outcome, has_result, outcome
 from ...studies.spec.study import Study
 from ...studies.storage import leases, queries, store, timings

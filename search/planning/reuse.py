@@ -10,9 +10,8 @@ from itertools import count
 from typing import Any
 
 from ...studies.records.inputs import Project
-from ...studies.records.run import Run, id_of
+from ...studies.records.run import Run, Versions, differing, id_of
 from ...studies.records.space import Point
-from ...studies.records.versions import Versions, differing
 from ...studies.spec.row import Row
 from ...studies.spec.study import Study
 from ...studies.storage import candidates, store

@@ -11,18 +11,19 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
 from ...trainers.cache import atomic, cache_folder, digest
 
-# In place of a hash: it was not there; only its name was seen; it changed after it was read.
+# In place of a file's hash: it was missing; only its name was seen; it changed after it was read.
 ABSENT, LISTED, UNKNOWN = "absent", "listed", "unknown"
-# What a run also did with a file that it wrote.
+# Whether a run read a file before it wrote it, or afterwards.
 READ_FIRST, READ_BACK = "read first", "read back"
 
 _SMALL_BYTES = 2**20
+_relpath = lru_cache(maxsize=2**16)(os.path.relpath)  # slow, and many files share a folder
 _NEVER = re.compile(
     r"/(\.git|__pycache__|\.ipynb_checkpoints|\.DS_Store|torchinductor_[^/]*"
     r"|site-packages|dist-packages|[^/]*\.(dist|egg)-info)(/|$)"
@@ -73,7 +74,6 @@ class Project:
         )
         self._file = cache_folder() / "hashes" / f"project-{digest([self.root])}.json"
         self._has_news = False
-        self._folders: dict[str, str] = {}
 
     def ignores(self, path: str) -> bool:
         start = len(self.root) if path.startswith(self.root) else 0
@@ -83,7 +83,7 @@ class Project:
         if path.startswith(f"{self.root}/"):
             return path[len(self.root) + 1 :]
         folder, _, last = path.rstrip("/").rpartition("/")
-        name = f"{self._relative(folder)}/{last}"
+        name = f"{_relpath(folder or '/', self.root)}/{last}"
         return f"{name}/" if path.endswith("/") else name
 
     def look(self, path: str) -> tuple[str, float]:
@@ -104,12 +104,11 @@ class Project:
         """Tells one state of an output from another, without reading a large checkpoint."""
         try:
             facts = os.stat(path)
-            is_small = stat.S_ISREG(facts.st_mode) and facts.st_size <= _SMALL_BYTES
-            return (
-                _hash(path, facts.st_size) if is_small else f"{facts.st_size} {facts.st_mtime_ns}"
-            )
+            if stat.S_ISREG(facts.st_mode) and facts.st_size <= _SMALL_BYTES:
+                return _hash(path, facts.st_size)
         except OSError:
             return ABSENT
+        return f"{facts.st_size} {facts.st_mtime_ns}"
 
     def changes(self, inputs: Inputs) -> Iterator[tuple[str, str]]:
         """Each name whose file differs from the record, with its present path."""
@@ -140,11 +139,6 @@ class Project:
             return [f"{self.root}/{name}"]
         places = list({os.path.normpath(f"{root}/{name}") for root in (self.root, old_root)})
         return [path for path in places if os.path.lexists(path)] or places[:1]
-
-    def _relative(self, folder: str) -> str:
-        if folder not in self._folders:
-            self._folders[folder] = os.path.relpath(folder or "/", self.root)
-        return self._folders[folder]
 
     @cached_property
     def _hashes(self) -> dict[str, str]:

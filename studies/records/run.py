@@ -1,5 +1,6 @@
 """The work that a study needs done, identified by its content, and what comes back of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
@@ -8,6 +9,10 @@ from ...trainers.plugins.logged import Metrics
 from .space import Point
 
 TIMING_VERSION = 2  # raise it when a step's speed changes, so that stored TTMs are measured again
+
+Versions = Mapping[str, str]
+# A release of ours that moves results changes the runs' ids. The others compute nothing in a run.
+_BYSTANDERS = ("bandsweep", "optuna", "python", "ray")
 
 
 @dataclass(frozen=True)
@@ -75,3 +80,9 @@ def timing_of(run: Run, reference: Run, device: str) -> Timing:
 def id_of(content: object) -> str:
     # The letter in front keeps a spreadsheet from reading an id such as 12e45 as a number.
     return "r" + digest(content)[:23]
+
+
+def differing(first: Versions, second: Versions) -> list[str]:
+    """The libraries whose releases make two runs unfit to compare. 2.14.1+cpu is 2.14.1."""
+    shared = [name for name in first if name in second and name not in _BYSTANDERS]
+    return [name for name in shared if first[name].split("+")[0] != second[name].split("+")[0]]

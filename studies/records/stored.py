@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...trainers.kinds import Trainer
+from ...trainers.plugins.logged import Metrics
+from .inputs import Inputs
 from .run import Provenance
 from .space import Point, Space
 from .winner import Outcome, Standing, standings
@@ -70,7 +72,7 @@ class RowRecord:
 
     @property
     def planned_seeds(self) -> int:
-        """None are trained if the search found nothing."""
+        """No seed is trained if the search found no winner."""
         return 0 if self.settled and self.winner is None else self.seeds
 
     def standings(self) -> list[Standing]:
@@ -80,8 +82,8 @@ class RowRecord:
 
     @cached_property
     def ranking(self) -> list[tuple[Standing, dict[str, Any]]]:
-        """The standings with their full settings; kept, as every table and figure asks."""
-        # A standing holds the very point object of its first run, which spares hashing it.
+        """The standings with their full settings. Cached, as every table and figure needs it."""
+        # A standing's point is the same object as its first run's, so `id` finds the run cheaply.
         settings = {id(run.point): run.settings for run in self.search}
         return [(each, settings[id(each.point)]) for each in self.standings()]
 
@@ -99,6 +101,16 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Pins:
+    """What a study's runs depend on, beside its file. It is stored with the study."""
+
+    precision: str = "auto"  # what `precision: auto` stands for
+    device: str = ""  # the device that its TTMs are measured on
+    place: str = ""  # the machine or cluster where the precision and the device were found
+    searches: dict[str, str] = field(default_factory=dict)  # the older ids of some of its searches
+
+
+@dataclass(frozen=True)
 class StudyRecord:
     name: str
     state: str  # new, queued, running, paused, interrupted, incomplete or done
@@ -106,7 +118,21 @@ class StudyRecord:
     slots: int  # runs at a time when it last ran
     source: Source
     rows: list[RowRecord]  # by `across` combination, then arm, then ablated value
-    notice: str | None = None  # what its last command met that stopped nothing
+    notice: str | None = None  # a warning from its last command
+
+
+@dataclass(frozen=True)
+class Details:
+    """All that is stored of one run."""
+
+    run: RunRecord
+    split: str
+    content_id: str  # the id that its settings and code give; see `search.planning.reuse`
+    study: StudyRecord  # one that has it, if possible in its present table
+    rows: list[tuple[str, RowRecord]]  # with their studies; none if no table has it now
+    curve: list[Metrics]
+    inputs: Inputs | None
+    output: str
 
 
 def dashboard_name(study: str, row_title: str, *, searched: bool) -> str:

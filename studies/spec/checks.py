@@ -1,26 +1,29 @@
-"""Checks of whole rows: settings that do nothing, combinations that cannot run, and size."""
+"""Checks of whole rows: settings that do nothing, unfair comparisons, and size."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ...trainers.data import open_data
 from ...trainers.declarations.setting import Trait
+from ...trainers.errors import SettingError
 from ..records import space
-from ..records.space import canonical, label
-from .budget import budget_of
-from .document import FileEntry
-from .fairness import check_same_images
+from ..records.space import Range, canonical, label
+from .document import Entries
 from .options import MAX_RUNS
-from .row import Row
+from .row import Row, budget_of
 
 
-def checked(
-    rows: list[tuple[Row, set[str]]], pinned: set[str], top: Mapping[str, FileEntry]
-) -> list[Row]:
-    """The rows, each given with the keys its arm set, less the settings that do nothing."""
+def checked(rows: list[tuple[Row, set[str]]], pinned: set[str], top: Entries) -> list[Row]:
+    """The rows, less the settings that do nothing. Each comes with the keys that its arm set."""
     kept = _without_idle_settings(rows, pinned)
-    check_same_images(kept)
+    references: dict[str, Row] = {}
+    for row in kept:  # scores on different images are never ranked or compared
+        try:
+            _check_search(row)
+            _check_comparison(row, references.setdefault(canonical(row.across), row))
+        except SettingError as error:
+            raise row.blame(error) from None
     titles = set()
     for row in kept:
         if row.title in titles:
@@ -31,7 +34,7 @@ def checked(
 
 
 def _without_idle_settings(rows: list[tuple[Row, set[str]]], pinned: set[str]) -> list[Row]:
-    # A pinned method or data set leaves some of the file's settings idle through no fault of it.
+    # A method or data set given by `--set` may leave settings of the file idle. That is no fault.
     is_lenient = bool(rows[0][0].trainer.having(Trait.SWITCH, dict.fromkeys(pinned)))
     idle: dict[tuple[str | None, str], Row] = {}
     used = set()
@@ -60,11 +63,45 @@ def _why_idle(row: Row, arm: str | None) -> str:
     return f"does nothing {where}; accepted there: {', '.join(settings)}"
 
 
-def _only(values: Mapping[str, Any], keys: set[str]) -> dict[str, Any]:
+def _only(values: dict[str, Any], keys: set[str]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key in keys}
 
 
-def _check_size(rows: list[Row], top: Mapping[str, FileEntry]) -> None:
+def _test_images(row: Row) -> str:
+    """The fingerprint of its test set, which is the same all over its space."""
+    return open_data(row.settings(row.first_point), row.code).test.fingerprint
+
+
+def _check_search(row: Row) -> None:
+    def images(key: str, value: Any) -> str:
+        settings = row.settings(row.first_point | {key: value})
+        data = open_data(settings, row.code)
+        held_out = row.trainer.having(Trait.SPLITS_DATA, settings)
+        return canonical([data.train.fingerprint, data.test.fingerprint, held_out])
+
+    for key, each in row.trainer.having(Trait.SPLITS_DATA | Trait.NAMES_DATA, row.space).items():
+        first, *others = space.ends(each) if isinstance(each, Range) else each
+        if any(images(key, other) != images(key, first) for other in others):
+            raise SettingError(
+                key,
+                "cannot be searched, as its values are scored on different images and the "
+                "easiest would win; put it under across",
+            )
+
+
+def _check_comparison(row: Row, reference: Row) -> None:
+    ours, theirs = (each.fixed | each.first_point for each in (row, reference))
+    of_the_data = row.trainer.having(Trait.NAMES_DATA, ours | theirs)
+    differing = [key for key in of_the_data if ours.get(key) != theirs.get(key)]
+    if differing and _test_images(row) != _test_images(reference):
+        raise SettingError(
+            differing[0],
+            f"gives other test images than {reference.title} has, so their scores cannot be "
+            "compared; put it under across",
+        )
+
+
+def _check_size(rows: list[Row], top: Entries) -> None:
     options = rows[0].options
     is_grid = options.sampler == "grid"
     total = 0

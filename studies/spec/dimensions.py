@@ -1,28 +1,24 @@
 """Checking the values of settings: one value, a list of them, or a range."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from ...trainers.kinds import Trainer
 from ..records.space import Dimension, Range, canonical, is_number
-from .document import FileEntry
+from .document import Entries, FileEntry
 from .options import MAX_RUNS
 
 _RANGE = "{low: 0.1, high: 0.5}, with `step: 0.1` or `log: true` if you like"
 
 
-@dataclass(frozen=True)
 class Values:
-    trainer: Trainer
+    def __init__(self, trainer: Trainer) -> None:
+        self.trainer = trainer
+        self.free_form = not trainer.declared  # then names and values count as written
 
-    @property
-    def free_form(self) -> bool:
-        """Whether names and values count as written."""
-        return not self.trainer.declared
-
-    def named(self, entries: Mapping[str, FileEntry]) -> dict[str, FileEntry]:
+    def named(self, entries: Entries) -> Entries:
         return dict(entries) if self.free_form else lowered(entries)
 
     def one(self, key: str, entry: FileEntry) -> Any:
@@ -55,10 +51,10 @@ class Values:
     def _range(self, key: str, entry: FileEntry) -> Dimension:
         parts = lowered(entry.content)
         if not {"low", "high"} <= parts.keys() <= {"low", "high", "step", "log"}:
-            hint = (
-                f". A setting inside a mapping is named as in {key}.NAME" if self.free_form else ""
-            )
-            raise entry.error(key, f"got the keys {', '.join(parts)}; a range is {_RANGE}{hint}")
+            message = f"got the keys {', '.join(parts)}; a range is {_RANGE}"
+            if self.free_form:
+                message += f". A setting inside a mapping is named as in {key}.NAME"
+            raise entry.error(key, message)
         low, high = self.one(key, parts["low"]), self.one(key, parts["high"])
         step = parts["step"].value if "step" in parts else None
         log = parts["log"].text.lower() if "log" in parts else "false"
@@ -109,9 +105,9 @@ def _ranges(entry: FileEntry) -> Iterator[FileEntry]:
             yield from _ranges(inner)
 
 
-def lowered(entries: Mapping[str, FileEntry]) -> dict[str, FileEntry]:
-    """Our keys in any letter case. What follows a dot is a name in the user's code."""
-    found: dict[str, FileEntry] = {}
+def lowered(entries: Entries) -> Entries:
+    """Our keys count in any letter case. What follows a dot is a name in the user's code."""
+    found: Entries = {}
     for typed, entry in entries.items():
         head, dot, tail = typed.partition(".")
         key = head.lower() + dot + tail

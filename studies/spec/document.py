@@ -43,7 +43,7 @@ class FileEntry:
     def error(self, key: str, message: str) -> InputError:
         return InputError(f"{self.place}: {key}: {message}")
 
-    def mapping(self, key: str, example: str) -> dict[str, "FileEntry"]:
+    def mapping(self, key: str, example: str) -> "Entries":
         if self.content is not None and not isinstance(self.content, dict):
             raise self.error(key, f"got {self.value!r}; expected a mapping such as {example}")
         return dict(self.content or {})
@@ -56,10 +56,12 @@ class FileEntry:
     def blamed(self, key: str) -> Iterator[None]:
         try:
             yield
-        except SettingError as error:
-            raise self.error(key, error.message) from None
         except InputError as error:
-            raise self.error(key, str(error)) from None
+            message = error.message if isinstance(error, SettingError) else str(error)
+            raise self.error(key, message) from None
+
+
+Entries = dict[str, FileEntry]
 
 
 def parse(text: str, label: str, folder: Path, *, numbered: bool = True) -> FileEntry:
@@ -135,9 +137,9 @@ class _Reader:
             raise self.error(at, f"{_owner(at, node)}{node.value} is not a finite number")
         return value
 
-    def mapping(self, node: MappingNode, depth: int) -> dict[str, FileEntry]:
-        merged: dict[str, FileEntry] = {}
-        own: dict[str, FileEntry] = {}
+    def mapping(self, node: MappingNode, depth: int) -> Entries:
+        merged: Entries = {}
+        own: Entries = {}
         for key, value in node.value:
             entry = self.entry(value, key, depth + 1)
             if key.tag == _TAG + "merge":

@@ -29,7 +29,7 @@ def stored_study(record: StudyRecord) -> Study:
 
 
 def given_settings(study: Study, title: str, point: Point) -> dict[str, Any] | None:
-    """As they were written or chosen, so that what follows from them will follow an edit."""
+    """A row's settings as written or chosen. Derived ones are left out, to follow later edits."""
     row = next((row for row in study.rows if row.title == title), None)
     if row is None:
         return None

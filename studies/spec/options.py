@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -12,7 +12,7 @@ from ...trainers.declarations.accepted import as_number
 from ...trainers.errors import InputError
 from ...trainers.kinds import BuiltIn, Command, Function, Trainer, template
 from ...trainers.plugins.usercode import CALLABLE
-from .document import FileEntry
+from .document import Entries
 
 MAX_RUNS = 200_000
 SAMPLERS = ("auto", "grid", "random", "qmc", "tpe", "gp")
@@ -32,10 +32,10 @@ def _word(value: object) -> object:
 
 
 Word = BeforeValidator(_word)
-Count = Annotated[int, BeforeValidator(as_number), Field(ge=1, le=MAX_RUNS)]
+Whole = Annotated[int, BeforeValidator(as_number), Field(ge=1, le=MAX_RUNS)]
+Count = Annotated[Whole, Field(description=f"a whole number from 1 to {MAX_RUNS:,}")]
 Amount = Annotated[float, BeforeValidator(as_number)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-_COUNT = f"a whole number from 1 to {MAX_RUNS:,}"
 
 
 class Options(BaseModel):
@@ -60,15 +60,15 @@ class Options(BaseModel):
         pattern=f"^({'|'.join(SAMPLERS)}|{CALLABLE})$",
         description=f"{', '.join(SAMPLERS)} or module:factory",
     )
-    budget: Count = Field(25, description=_COUNT)
-    search_seeds: Count = Field(1, description=_COUNT)
-    seeds: Count = Field(5, description=_COUNT)
+    budget: Count = 25
+    search_seeds: Count = 1
+    seeds: Count = 5
     pruner: Annotated[str | None, Word] = Field(
         None,
         pattern=f"^({'|'.join(PRUNERS)}|{CALLABLE})$",
         description=f"none, {', '.join(PRUNERS)} or module:factory",
     )
-    prune_after: Count | None = Field(None, description="a number of epochs, at least 1")
+    prune_after: Whole | None = Field(None, description="a number of epochs, at least 1")
     keep_weights: bool = Field(False, description="true or false")
     cpus_per_run: Amount | None = Field(None, ge=0.01, description="a number, at least 0.01")
     gpus_per_run: Amount | None = Field(None, ge=0, description="0, a fraction or a whole number")
@@ -99,7 +99,7 @@ class Options(BaseModel):
 KEYS = (*STRUCTURE, *Options.model_fields)
 
 
-def read_options(entries: Mapping[str, FileEntry], default_name: str) -> Options:
+def read_options(entries: Entries, default_name: str) -> Options:
     given = {"name": default_name}
     for key, entry in entries.items():
         if key not in KEYS:
@@ -114,8 +114,9 @@ def read_options(entries: Mapping[str, FileEntry], default_name: str) -> Options
         entry = entries.get(key, entries["arms"])
         accepted = Options.model_fields[key].description
         raise entry.error(key, f"got {given[key]!r}; accepted: {accepted}") from None
-    _check_program(options, entries)
-    _check_together(options, entries)
+    for key, message in _conflicts(options, entries):
+        if key in entries:
+            raise entries[key].error(key, message)
     return options
 
 
@@ -126,66 +127,55 @@ def _unknown(key: str) -> str:
     return f"is not a study key{close}; accepted: {', '.join(KEYS)}"
 
 
-def _check_program(options: Options, entries: Mapping[str, FileEntry]) -> None:
+def _conflicts(options: Options, entries: Entries) -> Iterator[tuple[str, str]]:
+    """Each key that is at fault if it was written, with the reason."""
     if isinstance(options.metric, dict) and len(set(options.metric.values())) != 2:
-        raise entries["metric"].error(
-            "metric", "needs two different names, for validation and test"
+        yield "metric", "needs two different names, for validation and test"
+    if options.command is not None:
+        with entries["command"].blamed("command"):
+            _check_command(options.command, options)
+    gpus, is_ours = options.gpus_per_run or 0, not (options.trainer or options.command)
+    if is_ours:
+        yield "metric", "needs a `trainer` or a `command`; ours is scored by accuracy or mAP"
+    if is_ours and options.direction == "minimize":
+        yield "direction", "accuracy and mAP are maximized"
+    if "direction" not in entries and not _is_plainly_maximized(options.metric_label):
+        choices = "`direction: minimize` or `direction: maximize`"
+        yield "metric", f"say which way is better: add {choices}"
+    if options.keep_weights and not is_ours:
+        yield "keep_weights", "your own trainer saves its weights"
+    if gpus > 1 and is_ours:
+        yield "gpus_per_run", "our trainer uses one GPU; accepted: 0 to 1"
+    if gpus > 1 and gpus % 1:
+        yield "gpus_per_run", "above 1 it must be a whole number"
+    if 0 < gpus < 0.01:
+        yield "gpus_per_run", "the smallest share is 0.01"
+    if options.pruner and options.search_seeds > 1:
+        yield "pruner", "needs `search_seeds: 1`, or a setting's seeds would prune each other"
+    if options.prune_after and not options.pruner:
+        yield "prune_after", "needs a `pruner`"
+    if options.search_seeds > options.budget and (options.sampler != "grid" or "budget" in entries):
+        yield "search_seeds", f"is more than the budget of {options.budget} runs"
+
+
+def _check_command(command: str, options: Options) -> None:
+    template.check(command)
+    taken = template.places(command)
+    if options.trainer:
+        raise InputError("takes the place of `trainer`; keep one of the two")
+    if "seed" not in taken and max(options.seeds, options.search_seeds) > 1:
+        raise InputError("never receives {seed}, so its seeds would be one run; add it")
+    if "split" not in taken and not options.metric_names:
+        raise InputError(
+            "nothing tells its validation score from its test score: pass it {split}, or "
+            "name both, as in `metric: {validation: val_acc, test: test_acc}`"
         )
-    if options.command is None:
-        return
-    with entries["command"].blamed("command"):
-        template.check(options.command)
-        taken = template.places(options.command)
-        if options.trainer:
-            raise InputError("takes the place of `trainer`; keep one of the two")
-        if "seed" not in taken and max(options.seeds, options.search_seeds) > 1:
-            raise InputError("never receives {seed}, so its seeds would be one run; add it")
-        if "split" not in taken and not options.metric_names:
-            raise InputError(
-                "nothing tells its validation score from its test score: pass it {split}, or "
-                "name both, as in `metric: {validation: val_acc, test: test_acc}`"
-            )
 
 
 def _is_plainly_maximized(metric: str) -> bool:
     """Every word must be known: `top1_error` and `accuracy_drop` are minimized."""
-    name = re.sub(
-        r"(?<![a-z])f(\d|[-_ ]?(score|measure))", "dice", metric.lower()
-    )  # unlike a bare f
+    # F1 and F-score become a known word. A bare f stays unknown.
+    name = re.sub(r"(?<![a-z])f(\d|[-_ ]?(score|measure))", "dice", metric.lower())
     words = [w for w in re.findall(r"[^\W\d_]+", name) if not re.fullmatch(_QUALIFIERS, w)]
     is_known = bool(words) and all(re.fullmatch(_HIGHER_IS_BETTER, word) for word in words)
     return is_known and not re.match(r"[\d\s]*[-−]", metric)
-
-
-def _check_together(options: Options, entries: Mapping[str, FileEntry]) -> None:
-    gpus = options.gpus_per_run or 0
-    unguided = "direction" not in entries and not _is_plainly_maximized(options.metric_label)
-    ours = not (options.trainer or options.command)
-    rules = [
-        ("metric", ours, "needs a `trainer` or a `command`; ours is scored by accuracy or mAP"),
-        ("direction", ours and options.direction == "minimize", "accuracy and mAP are maximized"),
-        (
-            "metric",
-            unguided,
-            "say which way is better: add `direction: minimize` or `direction: maximize`",
-        ),
-        ("keep_weights", options.keep_weights and not ours, "your own trainer saves its weights"),
-        ("gpus_per_run", gpus > 1 and ours, "our trainer uses one GPU; accepted: 0 to 1"),
-        ("gpus_per_run", gpus > 1 and gpus % 1, "above 1 it must be a whole number"),
-        ("gpus_per_run", 0 < gpus < 0.01, "the smallest share is 0.01"),
-        (
-            "pruner",
-            options.pruner and options.search_seeds > 1,
-            "needs `search_seeds: 1`, or a setting's seeds would prune each other",
-        ),
-        ("prune_after", options.prune_after and not options.pruner, "needs a `pruner`"),
-        (
-            "search_seeds",
-            options.search_seeds > options.budget
-            and (options.sampler != "grid" or "budget" in entries),
-            f"is more than the budget of {options.budget} runs",
-        ),
-    ]
-    for key, broken, message in rules:
-        if broken and key in entries:
-            raise entries[key].error(key, message)

@@ -5,23 +5,49 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...trainers.declarations.setting import Trait
 from ...trainers.errors import InputError, SettingError
 from ...trainers.kinds import Trainer
 from ...trainers.plugins.usercode import UserCode
 from ..records import space
-from ..records.pins import Pins
 from ..records.run import Run, id_of
 from ..records.space import Point, Space, label
-from .budget import Budget, budget_of
-from .document import FileEntry
+from ..records.stored import Pins
+from .document import Entries
 from .options import Options
 
-# Confirming seeds count from 0, and no study has enough of them to reach the search's.
+# Confirming seeds count from 0 and never get this far, so none of them was used in the search.
 FIRST_SEARCH_SEED = 1_000_000
 _MAX_CORNERS = 500
+
+
+class Budget(NamedTuple):
+    """How many runs a row's search takes, and what for."""
+
+    sampler: str  # as it will run: any sampler over a space that fits the budget is `grid`
+    seeds_each: int  # of a setting that is explored, or of a round of the run-off
+    explored: int  # settings
+    finalists: int = 0
+    rounds: int = 0
+
+    @property
+    def search_runs(self) -> int:
+        return self.seeds_each * (self.explored + self.finalists * self.rounds)
+
+
+def budget_of(options: Options, points: float) -> Budget:
+    """`points` is the size of the space. It may be infinite, unless the sampler is the grid."""
+    each, affordable = options.search_seeds, options.budget // options.search_seeds
+    if options.sampler == "grid" or points <= affordable:
+        return Budget("grid", each, int(points))
+    if options.sampler != "auto" or affordable <= 5:
+        return Budget(options.sampler, each, affordable)
+    reserve = max(affordable // 6, 2)  # for the run-off: of 25 runs, 2 finalists × 2 new seeds
+    finalists = max(math.isqrt(reserve), 2)
+    rounds = reserve // finalists
+    return Budget("auto", each, affordable - finalists * rounds, finalists, rounds)
 
 
 @dataclass(frozen=True)
@@ -32,7 +58,7 @@ class Row:
     ablate: Point
     fixed: dict[str, Any]  # as given, with `across` and `ablate` and without what is searched
     space: Space
-    entries: dict[str, FileEntry]  # where each setting was written; "" is the arm itself
+    entries: Entries  # where each setting was written; "" is the arm itself
     options: Options
     trainer: Trainer
     code: UserCode
@@ -58,7 +84,7 @@ class Row:
             raise self.blame(error) from None
 
     def blame(self, error: SettingError) -> InputError:
-        """The error with its line. For a setting that is missing, that of the one it serves."""
+        """The error with its line. A missing `data_dir` has none, so it gets `dataset`'s."""
         served = "dataset" if error.key == "data_dir" else ""
         entry = self.entries.get(error.key) or self.entries.get(served) or self.entries[""]
         return entry.error(error.key, f"{error.message} (in {self.title})")

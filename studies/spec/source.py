@@ -10,7 +10,7 @@ from typing import Any
 from ...trainers.errors import InputError
 from ...trainers.plugins.usercode import MOVE_IT
 from ..records.stored import Source
-from .document import MAX_CHARACTERS, FileEntry, parse
+from .document import MAX_CHARACTERS, Entries, parse
 
 CATALOG = Path(__file__).parents[1] / "catalog"
 
@@ -34,9 +34,8 @@ def read(
     label, folder = str(path), path.absolute().parent
     if not path.is_file():
         if label not in catalog():
-            raise InputError(
-                f"{label} is neither a file nor a built-in study ({', '.join(catalog())})"
-            )
+            names = ", ".join(catalog())
+            raise InputError(f"{label} is neither a file nor a built-in study ({names})")
         path, folder = CATALOG / f"{label}.yaml", cwd
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -51,8 +50,7 @@ def read(
 def renamed(study: str | None, name: str) -> str:
     """The text of a study, or of the template, under a name that keeps its results apart."""
     text = read(study or CATALOG.with_name("template.yaml")).text
-    line = f"name: {_json(name)}"
-    return re.sub(r"(?im)^name\s*:.*$", lambda _: line, text, count=1)
+    return re.sub(r"(?im)^name\s*:.*$", lambda _: f"name: {_json(name)}", text, count=1)
 
 
 def as_overrides(values: Mapping[str, Any]) -> list[str]:
@@ -60,8 +58,8 @@ def as_overrides(values: Mapping[str, Any]) -> list[str]:
     return [f"{key}={_json(value)}" for key, value in values.items()]
 
 
-def parse_overrides(overrides: Iterable[str], cwd: Path) -> dict[str, FileEntry]:
-    entries: dict[str, FileEntry] = {}
+def parse_overrides(overrides: Iterable[str], cwd: Path) -> Entries:
+    entries: Entries = {}
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals or not key.strip():

@@ -1,6 +1,5 @@
 """From a study file to its rows."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,12 +10,11 @@ from ...trainers.errors import InputError
 from ...trainers.kinds import Trainer
 from ...trainers.kinds.nesting import holds
 from ...trainers.plugins.usercode import UserCode
-from ..records.pins import Pins
-from ..records.space import Point, canonical, grid
-from ..records.stored import Source
+from ..records.space import Point, canonical, grid, size
+from ..records.stored import Pins, Source
 from .checks import checked
 from .dimensions import Values, lowered
-from .document import FileEntry, parse
+from .document import Entries, FileEntry, parse
 from .options import KEYS, MAX_RUNS, Options, read_options
 from .row import Row
 from .source import parse_overrides
@@ -32,7 +30,7 @@ class Study:
     trainer: Trainer
     code: UserCode
     rows: list[Row]
-    entries: dict[str, FileEntry]  # where each study key was written
+    entries: Entries  # where each study key was written
 
     @property
     def name(self) -> str:
@@ -94,9 +92,8 @@ def load(source: Source) -> Study:
     for key in (top.keys() & KEYS) - {"name"}:
         is_both = any(key in row.fixed or key in row.space for row in rows)
         if is_both and top[key].place.startswith("--set"):
-            raise top[key].error(
-                key, "is both a study key and a setting here; edit the file instead"
-            )
+            message = "is both a study key and a setting here; edit the file instead"
+            raise top[key].error(key, message)
     return Study(source, options, expander.trainer, code, rows, top)
 
 
@@ -104,7 +101,7 @@ def _folder(source: Source) -> Path:
     """Where the study's code lies, its paths start and its runs work."""
     folder = Path(source.folder)
     if not re.search("(?i)folder[\"']?\\s*[:=]", " ".join([source.text, *source.overrides])):
-        return folder  # and spare reading a long file twice
+        return folder  # no `folder` key, so a long file need not be parsed twice
     content = parse(source.text, source.label, folder).content
     keys = lowered(content if isinstance(content, dict) else {})
     entry = (keys | parse_overrides(source.overrides, Path(source.cwd))).get("folder")
@@ -116,13 +113,7 @@ def _folder(source: Source) -> Path:
 class _Expander:
     """Later layers override earlier ones: shared keys, the arm, its `where`, then `--set`."""
 
-    def __init__(
-        self,
-        top: dict[str, FileEntry],
-        pins: dict[str, FileEntry],
-        options: Options,
-        code: UserCode,
-    ) -> None:
+    def __init__(self, top: Entries, pins: Entries, options: Options, code: UserCode) -> None:
         self.options, self.code, self.arms_entry = options, code, top["arms"]
         self.trainer = options.make_trainer()
         self.values = Values(self.trainer)
@@ -143,9 +134,8 @@ class _Expander:
     def rows(self) -> Iterator[tuple[Row, set[str]]]:
         """Each row, with the keys that its arm set."""
         across = _with_role(self.shared | self.pins, "across")
-        count = _count(across) * sum(
-            _count(_with_role(arm.given | self.pins, "ablate")) for arm in self.arms
-        )
+        ablations = sum(size(_with_role(arm.given | self.pins, "ablate")) for arm in self.arms)
+        count = size(across) * ablations
         if count > MAX_ROWS or count * self.options.seeds > MAX_RUNS:
             limits = f"the limits are {MAX_ROWS:,} rows and {MAX_RUNS:,} runs"
             message = f"{count:,} rows of {self.options.seeds:,} seeds are too many; {limits}"
@@ -178,7 +168,7 @@ class _Expander:
             yield row, {key for key, each in given.items() if each.in_arm}
 
     def _check_dotted(self, given: _Layer) -> None:
-        """A dotted name replaces what a mapping holds, which is right only if that is a default."""
+        """`a.b` replaces the `b` in a mapping given for `a`. That mapping must be a default."""
         for key in (key for key in given if "." in key and key not in self.pins):
             for owner, outer in given.items():
                 is_default = outer.role == "fixed" and outer.in_arm <= given[key].in_arm
@@ -190,7 +180,7 @@ class _Expander:
                     message = f"is also given within {owner} at {outer.entry.place}; keep one"
                     raise given[key].entry.error(key, message)
 
-    def _read(self, role: str, entries: dict[str, FileEntry], *, in_arm: bool) -> _Layer:
+    def _read(self, role: str, entries: Entries, *, in_arm: bool) -> _Layer:
         values = self.values
         read = values.searched if role == "search" else values.choices
         found = {}
@@ -238,10 +228,6 @@ class _Expander:
 
 def _with_role(layer: _Layer, role: str) -> dict[str, Any]:
     return {key: each.value for key, each in layer.items() if each.role == role}
-
-
-def _count(choices: dict[str, list[Any]]) -> int:
-    return math.prod(map(len, choices.values()))
 
 
 def _joined(layers: Iterable[_Layer]) -> _Layer:

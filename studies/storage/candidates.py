@@ -19,13 +19,13 @@ class Candidate(NamedTuple):
     finished_at: float | None
     has_written: bool
     is_ours: bool  # it is in the study's present table
-    is_foreign: bool  # it is in that of a study in another folder
+    is_foreign: bool  # it is in the present table of a study in another folder
 
 
 class Writer(NamedTuple):
     """A run that wrote some file."""
 
-    mark: str  # that it left on the file
+    mark: str  # the file as the run left it; see `Project.mark`
     use: str  # `inputs.READ_FIRST`, `inputs.READ_BACK`, or empty if it did not read it
     run: str
     inputs: str | None
@@ -39,11 +39,8 @@ class Writer(NamedTuple):
 
 def _linked(*conditions: sa.ColumnElement[bool]) -> sa.Exists:
     tables = links.join(studies, studies.c.name == links.c.study)
-    return (
-        sa.exists()
-        .select_from(tables)
-        .where(links.c.run == runs.c.id, links.c.current, *conditions)
-    )
+    has_the_run = (links.c.run == runs.c.id) & links.c.current
+    return sa.exists().select_from(tables).where(has_the_run, *conditions)
 
 
 _IDS: Any = sa.bindparam("ids", expanding=True)
@@ -61,12 +58,11 @@ _OF = sa.select(
 def of(
     connection: sa.Connection, contents: Collection[str], study: str, folder: str
 ) -> dict[str, list[Candidate]]:
-    """By the id that their content gives."""
+    """The stored runs that have each content. A content is named by the id that it gives."""
     found = defaultdict(list)
     for batch in batches(contents):
-        for origin, *values in connection.execute(
-            _OF, {"ids": batch, "study": study, "folder": folder}
-        ):
+        parameters = {"ids": batch, "study": study, "folder": folder}
+        for origin, *values in connection.execute(_OF, parameters):
             candidate = Candidate(*values)
             found[origin].append(candidate._replace(provenance=candidate.provenance or {}))
     return found
@@ -74,9 +70,8 @@ def of(
 
 @transaction
 def packed_inputs(connection: sa.Connection, id: str) -> bytes:
-    return bytes(
-        connection.execute(sa.select(inputs.c.packed).where(inputs.c.id == id)).scalar_one()
-    )
+    query = sa.select(inputs.c.packed).where(inputs.c.id == id)
+    return bytes(connection.execute(query).scalar_one())
 
 
 @transaction

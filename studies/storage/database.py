@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 OUTAGE_SECONDS = 300
 _SCHEMA_LOCK = 0x62616E64
+_VERSION = sa.table(schema.VERSION_TABLE, sa.column("version_num", sa.Text))
 Unreachable = sa.exc.OperationalError  # what a read raises during an outage
 
 P = ParamSpec("P")
@@ -45,7 +46,7 @@ class Database:
             else:
                 self._check_schema(create)
         except (sa.exc.DBAPIError, OSError) as error:
-            raise InputError(f"cannot open the database {self}: {self._cause(error)}") from None
+            raise InputError(f"cannot open the database {self}: {self.cause(error)}") from None
 
     def __str__(self) -> str:
         return str(self.file or self.url.difference_update_query(["password", "sslpassword"]))
@@ -71,13 +72,7 @@ class Database:
     def redacted(self, text: str) -> str:
         return secrets.redacted(text, self.url.render_as_string(hide_password=False))
 
-    def explain(self, error: BaseException) -> StoreError:
-        return StoreError(
-            f"the database {self} failed: {self._cause(error)}. "
-            "Nothing stored is lost; the same command resumes."
-        )
-
-    def _cause(self, error: BaseException) -> str:
+    def cause(self, error: BaseException) -> str:
         text = " ".join(str(getattr(error, "orig", error)).split())
         if "disk is full" in text or "No space left" in text:
             return "its disk is full, so free some space"
@@ -122,10 +117,7 @@ class Database:
         with self.engine.connect() as connection:
             if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
                 return None
-            version: str | None = connection.scalar(
-                sa.select(sa.column("version_num")).select_from(sa.table(schema.VERSION_TABLE))
-            )
-            return version
+            return connection.scalar(sa.select(_VERSION.c.version_num))
 
     def _upgrade(self) -> None:
         from alembic import command, config
@@ -195,7 +187,9 @@ def transaction(
                 is_full = getattr(error.orig, "sqlstate", None) == "53100"
                 may_pass = "database is locked" in str(error.orig) if db.file else not is_full
                 if not may_pass or time.monotonic() > deadline:
-                    raise db.explain(error) from None
+                    advice = "Nothing stored is lost; the same command resumes."
+                    message = f"the database {db} failed: {db.cause(error)}. {advice}"
+                    raise StoreError(message) from None
                 time.sleep(0.5)
 
     return attempt

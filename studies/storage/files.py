@@ -1,7 +1,5 @@
 """Where the files that go with a database lie: checkpoints, kept weights and the runs' folders."""
 
-from __future__ import annotations
-
 import os
 import socket
 from pathlib import Path
@@ -13,15 +11,15 @@ if TYPE_CHECKING:  # a run's process has no need of SQLAlchemy
     from .database import Database
 
 
-def files_folder(db: Database) -> Path:
-    """As the driver names it. See `local`."""
+def files_folder(db: "Database") -> Path:
+    """The folder as the driver names it. `local` turns that into a path on this machine."""
     if db.file:
         return db.file.with_name(f"{db.file.name}.files")
     name = id_of([db.url.host, db.url.port, db.url.database])
     return Path("~/.local/state/bandsweep") / name
 
 
-def kept_weights(db: Database, run_id: str, provenance: Provenance) -> Path | None:
+def kept_weights(db: "Database", run_id: str, provenance: Provenance) -> Path | None:
     """Where a run's weights are. Those on another machine are taken on trust."""
     if "weights" not in provenance:
         return None

@@ -15,7 +15,7 @@ from .database import OUTAGE_SECONDS, insert, transaction
 from .schema import drivers, runs, studies
 
 LEASE_SECONDS = 60
-_NOW = sa.extract("epoch", sa.func.current_timestamp())  # machines' clocks differ
+_NOW = sa.extract("epoch", sa.func.current_timestamp())  # the database's: machines' clocks differ
 
 
 def new_driver() -> str:
@@ -33,11 +33,6 @@ def renew(connection: sa.Connection, driver: str) -> None:
         seen_at=_NOW,
     )
     connection.execute(mine.on_conflict_do_update(index_elements=["id"], set_={"seen_at": _NOW}))
-
-
-@transaction
-def release(connection: sa.Connection, driver: str) -> None:
-    _free(connection, driver)
 
 
 @transaction
@@ -59,16 +54,17 @@ def dead_drivers(connection: sa.Connection) -> set[str]:
 
 
 def _free(connection: sa.Connection, driver: str) -> None:
-    # A new study that never began, its input being bad, leaves nothing behind.
-    connection.execute(studies.delete().where(studies.c.driver == driver, studies.c.state == "new"))
+    its_studies = studies.c.driver == driver
+    # A study that is still new never began, because its input was bad. It leaves nothing behind.
+    connection.execute(studies.delete().where(its_studies, studies.c.state == "new"))
     state = sa.case((studies.c.state == "running", "interrupted"), else_=studies.c.state)
-    connection.execute(
-        studies.update().where(studies.c.driver == driver).values(driver=None, state=state)
-    )
-    connection.execute(
-        runs.update().where(runs.c.driver == driver).values(driver=None, state="queued")
-    )
+    connection.execute(studies.update().where(its_studies).values(driver=None, state=state))
+    its_runs = runs.update().where(runs.c.driver == driver)
+    connection.execute(its_runs.values(driver=None, state="queued"))
     connection.execute(drivers.delete().where(drivers.c.id == driver))
+
+
+release = transaction(_free)
 
 
 def _is_running(driver: sa.Row[Any]) -> bool:

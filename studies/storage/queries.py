@@ -1,4 +1,4 @@
-"""Reading a study back from the store."""
+"""Reading a study, or one run, back from the store."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,23 +9,26 @@ import sqlalchemy as sa
 
 from ...trainers.errors import InputError, missing_metric
 from ...trainers.kinds import Trainer, stored_trainer
+from ...trainers.plugins.logged import Metrics
 from ..records import space
+from ..records.inputs import Inputs
 from ..records.run import Provenance
-from ..records.space import Point
-from ..records.stored import RowRecord, RunRecord, Source, StudyRecord
+from ..records.stored import Details, RowRecord, RunRecord, Source, StudyRecord, TimingRecord
 from ..records.winner import outcome
-from . import schema, timings
+from .candidates import packed_inputs
 from .database import Database, batches, transaction
 from .leases import dead_drivers
+from .schema import TIMING, epochs, links, outputs, prunings, rows, runs, studies
+
+_TIMING_STATES = {"done": "done", "diverged": "unsteady", "failed": "failed"}
 
 
 def study_names(db: Database) -> list[str]:
     with db.snapshot() as connection:
-        return sorted(connection.scalars(sa.select(schema.studies.c.name)))
+        return sorted(connection.scalars(sa.select(studies.c.name)))
 
 
 def load(db: Database, name: str) -> StudyRecord:
-    studies, rows = schema.studies, schema.rows
     with db.snapshot() as connection:
         study = connection.execute(studies.select().where(studies.c.name == name)).first()
         query = rows.select().where(rows.c.study == name).order_by(rows.c.position)
@@ -33,16 +36,15 @@ def load(db: Database, name: str) -> StudyRecord:
         dead = dead_drivers(connection)
         for run in connection.execute(_runs_of(name)):
             row = records[run.position]
-            if run.phase == timings.TIMING:
-                records[run.position] = replace(row, timing=timings.as_record(run))
+            if run.phase == TIMING:
+                records[run.position] = replace(row, timing=_timing(run))
             else:
                 getattr(row, run.phase).append(_run(run, row, dead))
     if study is None:
         raise unknown_study(db, name)
     state = "interrupted" if study.state == "running" and study.driver in dead else study.state
-    return StudyRecord(
-        name, state, study.error, study.slots or 1, Source(**study.source), records, study.notice
-    )
+    source = Source(**study.source)
+    return StudyRecord(name, state, study.error, study.slots or 1, source, records, study.notice)
 
 
 def unknown_study(db: Database, name: str) -> InputError:
@@ -51,11 +53,8 @@ def unknown_study(db: Database, name: str) -> InputError:
 
 
 @transaction
-def curves(
-    connection: sa.Connection, run_ids: Iterable[str]
-) -> dict[str, list[dict[str, float | None]]]:
+def curves(connection: sa.Connection, run_ids: Iterable[str]) -> dict[str, list[Metrics]]:
     """Each run's metrics, epoch by epoch. None stands for a value that was not finite."""
-    epochs = schema.epochs
     found = defaultdict(list)
     for batch in batches(set(run_ids)):
         query = epochs.select().where(epochs.c.run.in_(batch))
@@ -64,8 +63,39 @@ def curves(
     return found
 
 
+def details(db: Database, start: str) -> Details:
+    """The one run whose id begins with `start`. The id's leading r may be left out."""
+    prefix = "r" + start.lower().removeprefix("r")
+    with db.snapshot() as connection:
+        query = runs.select().where(runs.c.id.startswith(prefix, autoescape=True))
+        query = query.where(runs.c.split != TIMING)
+        found = connection.execute(query.order_by(runs.c.id).limit(6)).all()
+        if not found:
+            message = f"no run's id starts with {start!r} in {db}; the runs table lists them"
+            raise InputError(message)
+        if len(found) > 1:
+            some = ", ".join(run.id if number < 5 else "…" for number, run in enumerate(found))
+            raise InputError(f"several runs' ids start with {start!r}: {some}")
+        (stored,) = found
+        query = links.select().where(links.c.run == stored.id)
+        uses = connection.execute(query.order_by(links.c.current.desc(), links.c.study)).all()
+        output = connection.scalar(sa.select(outputs.c.text).where(outputs.c.run == stored.id))
+    records = {name: load(db, name) for name in dict.fromkeys(use.study for use in uses)}
+    its_rows = [(use.study, records[use.study].rows[use.position]) for use in uses if use.current]
+    listed = (run for _, row in its_rows for run in row.runs if run.id == stored.id)
+    return Details(
+        run=next(listed, None) or _unlisted(stored, uses[0]),
+        split=stored.split,
+        content_id=stored.origin or stored.id,
+        study=records[uses[0].study],
+        rows=its_rows,
+        curve=curves(db, [stored.id]).get(stored.id, []),
+        inputs=Inputs.unpack(packed_inputs(db, stored.inputs)) if stored.inputs else None,
+        output=output or "",
+    )
+
+
 def _runs_of(name: str) -> sa.Executable:
-    runs, links, rows, prunings = schema.runs, schema.links, schema.rows, schema.prunings
     return (
         sa.select(runs, *links.c["position", "phase", "point"], prunings.c.epoch.label("pruned_at"))
         .join_from(links, runs, runs.c.id == links.c.run)
@@ -83,8 +113,15 @@ def _row(row: sa.Row[Any]) -> RowRecord:
     return RowRecord(**description, settled=row.settled, winner=row.winner)
 
 
+def _timing(stored: sa.Row[Any]) -> TimingRecord:
+    state = _TIMING_STATES.get(stored.state, "queued")
+    ttm = stored.metrics["ttm"] if state == "done" else None
+    device = (stored.provenance or {}).get("device", "an unknown device")
+    return TimingRecord(stored.id, state, ttm, device, stored.error)
+
+
 def _in_this_study(stored: dict[str, Any], own: dict[str, Any], trainer: Trainer) -> dict[str, Any]:
-    """The study that trained a run may have had other values for what is no part of its id."""
+    """Studies that share a run may differ in settings outside its id. Show this study's."""
     for key in trainer.outside_the_id:
         if key in own:
             stored[key] = own[key]
@@ -94,15 +131,14 @@ def _in_this_study(stored: dict[str, Any], own: dict[str, Any], trainer: Trainer
 
 
 def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
-    metric = row.metric
-    state, score = outcome(run.state, run.metrics, metric)
+    state, score = outcome(run.state, run.metrics, row.metric)
     error = run.error
     if run.pruned_at is not None:
         state, score, error = "pruned", None, None
     elif run.driver in dead or state == "pruned":
         state = "queued"
     elif state == "failed" and error is None:
-        error = missing_metric(metric, run.metrics or {})
+        error = missing_metric(row.metric, run.metrics or {})
     return RunRecord(
         id=run.id,
         phase=run.phase,
@@ -117,13 +153,13 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         provenance=run.provenance or Provenance(),
         started_at=run.started_at,
         finished_at=run.finished_at,
-        latest=(run.metrics or {}).get(metric),
+        latest=(run.metrics or {}).get(row.metric),
         epoch_started_at=run.epoch_started_at,
     )
 
 
-def unlisted(run: Any, phase: str, point: Point) -> RunRecord:
+def _unlisted(run: sa.Row[Any], link: sa.Row[Any]) -> RunRecord:
     """A stored run that is in no row now, so that nothing names its metric."""
     stored = {f.name: getattr(run, f.name) for f in fields(RunRecord) if hasattr(run, f.name)}
     stored["provenance"] = run.provenance or {}
-    return RunRecord(**stored, phase=phase, point=point, score=None)
+    return RunRecord(**stored, phase=link.phase, point=link.point, score=None)

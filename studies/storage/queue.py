@@ -65,25 +65,19 @@ def _require(db: Database, name: str) -> None:
 
 @transaction
 def _submit(connection: sa.Connection, name: str, source: Source) -> None:
-    values = {
-        "source": asdict(source),
-        "state": "queued",
-        "error": None,
-        "submitted_at": source.submitted_at,
-    }
+    values = {"source": asdict(source), "submitted_at": source.submitted_at}
+    values |= {"state": "queued", "error": None}
     add = insert(connection, studies).values(name=name, **values)
-    add = add.on_conflict_do_update(
-        index_elements=["name"], set_=values, where=studies.c.driver.is_(None)
-    )
+    is_free = studies.c.driver.is_(None)
+    add = add.on_conflict_do_update(index_elements=["name"], set_=values, where=is_free)
     if connection.execute(add.returning(studies.c.name)).first() is None:
         raise store.busy(connection, name)
 
 
 @transaction
 def _oldest(connection: sa.Connection) -> tuple[str, Source] | None:
-    query = studies.select().where(
-        store.IS_WAITING, studies.c.driver.is_(None), studies.c.submitted_at.is_not(None)
-    )
+    is_submitted = studies.c.submitted_at.is_not(None)
+    query = studies.select().where(store.IS_WAITING, studies.c.driver.is_(None), is_submitted)
     found = connection.execute(query.order_by(studies.c.submitted_at)).first()
     return (found.name, Source(**found.source)) if found else None
 
@@ -113,7 +107,6 @@ def _delete(connection: sa.Connection, name: str) -> None:
 
 
 def _own_runs(connection: sa.Connection, name: str) -> list[str]:
+    its_own = sa.select(links.c.run).where(links.c.study == name)
     others = sa.select(links.c.run).where(links.c.study != name)
-    return list(
-        connection.scalars(sa.select(links.c.run).where(links.c.study == name).except_(others))
-    )
+    return list(connection.scalars(its_own.except_(others)))

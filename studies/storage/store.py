@@ -15,21 +15,9 @@ from ..records.run import Link, Provenance, Report, Run
 from ..records.space import Point
 from ..records.stored import RowRecord, Source
 from ..records.winner import has_result
+from . import schema
 from .database import batches, insert, transaction
-from .schema import (
-    drivers,
-    epochs,
-    inputs,
-    links,
-    outputs,
-    prunings,
-    rows,
-    runs,
-    studies,
-    trials,
-    written,
-)
-from .timings import TIMING
+from .schema import TIMING, epochs, inputs, links, prunings, rows, runs, studies, trials
 
 IS_WAITING = studies.c.state.in_(["queued", "interrupted"])
 
@@ -38,7 +26,7 @@ class StudyState(NamedTuple):
     state: str
     driver: str | None
     precision: str | None
-    pins: dict[str, Any] | None  # the other fields of `Pins`; None in schema 0001
+    pins: dict[str, Any] | None  # the fields of `Pins` other than `precision`; None in schema 0001
 
 
 class StoredRun(NamedTuple):
@@ -72,7 +60,7 @@ def take_study(connection: sa.Connection, name: str, source: Source, driver: str
 
 
 def busy(connection: sa.Connection, name: str) -> StudyBusy:
-    owner = sa.select(drivers).join(studies, studies.c.driver == drivers.c.id)
+    owner = sa.select(schema.drivers).join(studies, studies.c.driver == schema.drivers.c.id)
     found = connection.execute(owner.where(studies.c.name == name)).first()
     who = f"process {found.pid} on {found.host}" if found else "another process"
     return StudyBusy(f"the study {name} is being run by {who}; `bandsweep stop` pauses it")
@@ -122,14 +110,8 @@ def begin(
     values = {"source": asdict(source), "submitted_at": source.submitted_at, "error": None}
     connection.execute(this.values(state=state, **values))
     connection.execute(rows.delete().where(rows.c.study == name))
-    connection.execute(
-        rows.insert().values(study=name),
-        [
-            {"position": position, "search": search, "description": _description(row)}
-            | {"winner": row.winner, "settled": row.settled}
-            for position, (search, row) in enumerate(new_rows)
-        ],
-    )
+    stored = [_stored_row(position, *each) for position, each in enumerate(new_rows)]
+    connection.execute(rows.insert().values(study=name), stored)
     connection.execute(links.update().where(links.c.study == name).values(current=False))
     _link(connection, name, new_links)
     mine = sa.select(links.c.run).where(links.c.study == name, links.c.current)
@@ -137,11 +119,13 @@ def begin(
     connection.execute(failed.values(state="queued"))
 
 
-def _description(row: RowRecord) -> dict[str, Any]:
-    """What the study file decides of a row."""
+def _stored_row(position: int, search: str, row: RowRecord) -> dict[str, Any]:
+    """Its `description` holds what the study file decides; the rest follows from the runs."""
     elsewhere = ("settled", "winner", "search", "confirm", "timing")
-    found = {key: value for key, value in vars(row).items() if key not in elsewhere}
-    return found | {"space": space.dump(row.space), "trainer": row.trainer.name}
+    description = {key: value for key, value in vars(row).items() if key not in elsewhere}
+    description |= {"space": space.dump(row.space), "trainer": row.trainer.name}
+    outcome = {"winner": row.winner, "settled": row.settled}
+    return {"position": position, "search": search, "description": description, **outcome}
 
 
 @transaction
@@ -164,25 +148,22 @@ def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
         return
     # In a fixed order, so that two drivers that share runs cannot deadlock.
     wanted = sorted({link.run.id: link.run for link in new_links}.items())
-    connection.execute(
-        insert(connection, runs).on_conflict_do_nothing(),
-        [
-            {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
-            | {"state": "queued", "epochs_done": 0, "seconds": 0}
-            | {"origin": None if run.origin == id else run.origin}
-            for id, run in wanted
-        ],
-    )
-    add = insert(connection, links)
+    add = insert(connection, runs).values(state="queued", epochs_done=0, seconds=0)
+    values = [
+        {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
+        | {"origin": None if run.origin == id else run.origin}
+        for id, run in wanted
+    ]
+    connection.execute(add.on_conflict_do_nothing(), values)
+    add = insert(connection, links).values(study=name, current=True)
     changed = {key: add.excluded[key] for key in ("number", "point", "current")}
-    connection.execute(
-        add.on_conflict_do_update(index_elements=links.primary_key.columns, set_=changed),
-        [
-            {"study": name, "position": link.position, "run": link.run.id, "current": True}
-            | {"number": link.number, "phase": link.phase, "point": link.point}
-            for link in new_links
-        ],
-    )
+    values = [
+        {"position": link.position, "run": link.run.id}
+        | {"number": link.number, "phase": link.phase, "point": link.point}
+        for link in new_links
+    ]
+    add = add.on_conflict_do_update(index_elements=links.primary_key.columns, set_=changed)
+    connection.execute(add, values)
 
 
 @transaction
@@ -247,13 +228,12 @@ def record(
     connection.execute(_CLEAR, {"this": run_id, "after": epochs_before})
     if report.epochs:
         numbered = enumerate(report.epochs, epochs_before + 1)
-        connection.execute(
-            _ADD_EPOCHS, [{"run": run_id, "epoch": n, "metrics": each} for n, each in numbered]
-        )
+        new = [{"run": run_id, "epoch": epoch, "metrics": each} for epoch, each in numbered]
+        connection.execute(_ADD_EPOCHS, new)
     if report.output:
-        _replace(connection, outputs, run_id, text=report.output)
+        _replace(connection, schema.outputs, run_id, text=report.output)
     if report.written:
-        _replace(connection, written, run_id, marks=report.written)
+        _replace(connection, schema.written, run_id, marks=report.written)
     if pruned_by:
         verdict = insert(connection, prunings).values(search=pruned_by, run=run_id, epoch=done)
         connection.execute(verdict.on_conflict_do_nothing())
@@ -274,14 +254,14 @@ def _replace(connection: sa.Connection, table: sa.Table, run_id: str, **values: 
 
 @transaction
 def pruned_runs(connection: sa.Connection, search: str) -> dict[str, int]:
-    """The epoch at which the search stopped each."""
+    """The runs that the search stopped early, each with its last epoch."""
     query = prunings.select().where(prunings.c.search == search)
     return {each.run: each.epoch for each in connection.execute(query)}
 
 
 @transaction
 def past_trials(connection: sa.Connection, search: str, limit: int) -> dict[str, list[Point]]:
-    """Of the search, and of each fresh start of it, whose id goes on with x and a number."""
+    """By search id: this search's, and those of its fresh starts, whose ids add x and a number."""
     query = trials.select().where(trials.c.search.between(search, f"{search}y"))
     found: dict[str, list[Point]] = {}
     for trial in connection.execute(query.where(trials.c.number < limit).order_by(trials.c.number)):

@@ -1,17 +1,12 @@
 """TTMs. They are stored among the runs, under the split and the phase `timing`."""
 
 import time
-from typing import Any
 
 import sqlalchemy as sa
 
 from ..records.run import Report, Timing
-from ..records.stored import TimingRecord
 from .database import insert, transaction
-from .schema import links, runs
-
-TIMING = "timing"
-_STATES = {"done": "done", "diverged": "unsteady", "failed": "failed"}
+from .schema import TIMING, links, runs
 
 
 @transaction
@@ -25,11 +20,8 @@ def link(connection: sa.Connection, study: str, wanted: dict[int, Timing]) -> No
     for position, timing in wanted.items():
         values = {"settings": timing.settings, "seed": 0, "epochs_done": 0, "seconds": 0}
         add = insert(connection, runs).values(id=timing.id, split=TIMING, state="queued", **values)
-        connection.execute(
-            add.on_conflict_do_update(
-                index_elements=["id"], set_={"state": "queued"}, where=runs.c.state != "done"
-            )
-        )
+        again = {"set_": {"state": "queued"}, "where": runs.c.state != "done"}
+        connection.execute(add.on_conflict_do_update(index_elements=["id"], **again))
         place = {"study": study, "position": position, "run": timing.id}
         add = insert(connection, links).values(
             **place, number=0, phase=TIMING, point={}, current=True
@@ -40,20 +32,7 @@ def link(connection: sa.Connection, study: str, wanted: dict[int, Timing]) -> No
 @transaction
 def save(connection: sa.Connection, id: str, report: Report) -> None:
     """If another driver has measured it meanwhile, that figure stands."""
+    metrics = report.epochs[-1] if report.epochs else None
     update = runs.update().where(runs.c.id == id, runs.c.state != "done")
-    connection.execute(
-        update.values(
-            state=report.state,
-            metrics=report.epochs[-1] if report.epochs else None,
-            error=report.error,
-            provenance=report.provenance,
-            finished_at=time.time(),
-        )
-    )
-
-
-def as_record(stored: sa.Row[Any]) -> TimingRecord:
-    state = _STATES.get(stored.state, "queued")
-    ttm = stored.metrics["ttm"] if state == "done" else None
-    device = (stored.provenance or {}).get("device", "an unknown device")
-    return TimingRecord(stored.id, state, ttm, device, stored.error)
+    update = update.values(state=report.state, metrics=metrics, error=report.error)
+    connection.execute(update.values(provenance=report.provenance, finished_at=time.time()))

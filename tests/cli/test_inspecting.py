@@ -17,7 +17,7 @@ import bandsweep
 from bandsweep.cli.main import main
 from bandsweep.studies.spec import source
 from bandsweep.studies.spec.study import load
-from bandsweep.studies.storage import details
+from bandsweep.studies.storage import queries
 from bandsweep.studies.storage.database import Database
 
 
@@ -148,7 +148,9 @@ def test_load_model_gives_the_stored_score_in_another_folder(project, cli, tmp_p
     assert (trained, after.rows[0].search) == (2, before.rows[0].search)
     assert execute(file)[0].rows == after.rows
     run = after.rows[0].confirm[1]
-    stored_loss = details.load(Database(file.with_name("bandsweep.db")), run.id).curve[-1]["loss"]
+    stored_loss = queries.details(Database(file.with_name("bandsweep.db")), run.id).curve[-1][
+        "loss"
+    ]
     cli(file, "export", "s", "a", "-o", tmp_path / "winner")
     shutil.rmtree(tmp_path / "p")
     said = subprocess.check_output([sys.executable, "-c", SCORE], cwd=tmp_path)

@@ -13,7 +13,7 @@ from simulate import study_of
 
 from bandsweep import InputError
 from bandsweep.studies.spec import source
-from bandsweep.studies.storage import details, queries
+from bandsweep.studies.storage import queries
 from bandsweep.studies.storage.database import Database
 
 ROOT = Path(__file__).parents[2]
@@ -84,7 +84,7 @@ def test_a_real_program_is_swept_pruned_killed_and_resumed(lab, name):
     wait_until(lambda: not lab.processes(), 30)
     assert {run.id: run.state for run in runs(file)}[cut.id] == "queued"
     lab.run("run", "s.yaml", *pins)
-    resumed = details.load(Database(file), cut.id)
+    resumed = queries.details(Database(file), cut.id)
     assert not re.search(r"^Epoch [01]\b", resumed.output, re.M)
     epochs = [each["epoch"] - resumed.curve[0]["epoch"] for each in resumed.curve]
     # The script's epochs take milliseconds, so the kill finds some printed and not yet read.

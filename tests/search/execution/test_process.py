@@ -19,7 +19,7 @@ from bandsweep.cli.main import main
 from bandsweep.search.execution import output
 from bandsweep.search.execution.job import TrainingJob
 from bandsweep.search.execution.process import follow, new_host
-from bandsweep.studies.storage import details
+from bandsweep.studies.storage import queries
 from bandsweep.studies.storage.database import Database
 
 ONE = "trainer: t:train\nseeds: 1\narms: {a: {}}\n"
@@ -35,7 +35,7 @@ def only_run(project):
     def run(*lines, keys=""):
         file = project({"t.py": trainer(*lines), "study.yaml": ONE + keys})
         (run,) = execute(file)[0].rows[0].confirm
-        return details.load(Database(file.with_name("bandsweep.db")), run.id)
+        return queries.details(Database(file.with_name("bandsweep.db")), run.id)
 
     return run
 
@@ -238,7 +238,7 @@ def test_a_run_goes_on_from_its_own_checkpoint_unless_a_file_has_changed(project
     execute(file, stop_when=lambda news: any(each["epoch"] == 1 for each in news.epochs))
     project({"go on": ""} | ({"gain": "2"} if is_edited else {}))
     (run,) = execute(file)[0].rows[0].confirm
-    curve = details.load(Database(file.with_name("bandsweep.db")), run.id).curve
+    curve = queries.details(Database(file.with_name("bandsweep.db")), run.id).curve
     expected = [(2, 0)] * 4 if is_edited else [(1, 0), (1, 0), (1, 2), (1, 2)]
     assert [(each["accuracy"], each["start"]) for each in curve] == expected
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from fixed_data import write_class_folders, write_voc
 
-from bandsweep.studies.records.pins import Pins
+from bandsweep.studies.records.stored import Pins
 from bandsweep.studies.spec import source
 from bandsweep.studies.spec.study import load
 

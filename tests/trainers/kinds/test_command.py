@@ -5,7 +5,7 @@ import pytest
 from simulate import execute, study_of
 
 from bandsweep import InputError
-from bandsweep.studies.storage import details
+from bandsweep.studies.storage import queries
 from bandsweep.studies.storage.database import Database
 from bandsweep.trainers.kinds.template import arguments
 
@@ -79,7 +79,7 @@ def test_a_script_is_swept_and_its_imports_and_files_are_recorded(project, monke
     file = project(files | {"study.yaml": text + "arms: {a: {search: {x: [1, 2]}}}"})
     (row,) = execute(file)[0].rows
     assert (row.metric, row.winner, row.confirm[0].score) == ("acc", {"x": 2}, 14)
-    found = details.load(Database(file.with_name("bandsweep.db")), row.search[0].id)
+    found = queries.details(Database(file.with_name("bandsweep.db")), row.search[0].id)
     assert found.curve[-1] == {"epoch": 2, "val_acc": 3, "acc": 3}
     assert found.inputs.files.keys() == files.keys() - {"run.sh"} | {start.split()[1]}
     assert "psutil" in found.run.provenance["versions"]
