@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 OUTAGE_SECONDS = 300
 _SCHEMA_LOCK = 0x62616E64
-_VERSION = sa.table(schema.VERSION_TABLE, sa.column("version_num", sa.Text))
 Unreachable = sa.exc.OperationalError  # what a read raises during an outage
 
 P = ParamSpec("P")
@@ -117,7 +116,9 @@ class Database:
         with self.engine.connect() as connection:
             if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
                 return None
-            return connection.scalar(sa.select(_VERSION.c.version_num))
+            query = sa.text(f"SELECT version_num FROM {schema.VERSION_TABLE}")
+            version: str | None = connection.scalar(query)
+            return version
 
     def _upgrade(self) -> None:
         from alembic import command, config
@@ -202,6 +203,10 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def insert(connection: sa.Connection, table: sa.Table) -> Any:
-    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+def upsert(connection: sa.Connection, table: sa.Table, *changed: str, where: Any = None) -> Any:
+    """An INSERT that updates the `changed` columns, if any, of a row whose key is taken."""
+    add = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    if not changed:
+        return add.on_conflict_do_nothing()
+    changes = {name: add.excluded[name] for name in changed}
+    return add.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=where)

@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 import sqlalchemy as sa
 
-from .database import OUTAGE_SECONDS, insert, transaction
+from .database import OUTAGE_SECONDS, transaction, upsert
 from .schema import drivers, runs, studies
 
 LEASE_SECONDS = 60
@@ -24,21 +24,9 @@ def new_driver() -> str:
 
 @transaction
 def renew(connection: sa.Connection, driver: str) -> None:
-    mine = insert(connection, drivers).values(
-        id=driver,
-        host=socket.gethostname(),
-        machine=machine(),
-        pid=os.getpid(),
-        pid_started_at=psutil.Process().create_time(),
-        seen_at=_NOW,
-    )
-    connection.execute(mine.on_conflict_do_update(index_elements=["id"], set_={"seen_at": _NOW}))
-
-
-@transaction
-def release_dead(connection: sa.Connection) -> None:
-    for driver in dead_drivers(connection):
-        _free(connection, driver)
+    add = upsert(connection, drivers, "seen_at").values(id=driver, seen_at=_NOW)
+    add = add.values(pid=os.getpid(), pid_started_at=psutil.Process().create_time())
+    connection.execute(add.values(host=socket.gethostname(), machine=machine()))
 
 
 def dead_drivers(connection: sa.Connection) -> set[str]:
@@ -64,7 +52,13 @@ def _free(connection: sa.Connection, driver: str) -> None:
     connection.execute(drivers.delete().where(drivers.c.id == driver))
 
 
+def free_dead(connection: sa.Connection) -> None:
+    for driver in dead_drivers(connection):
+        _free(connection, driver)
+
+
 release = transaction(_free)
+release_dead = transaction(free_dead)
 
 
 def _is_running(driver: sa.Row[Any]) -> bool:

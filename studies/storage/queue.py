@@ -7,18 +7,28 @@ import sqlalchemy as sa
 
 from ..records.stored import Source
 from . import leases, optuna_tables, queries, store
-from .database import Database, batches, insert, transaction
+from .database import Database, batches, transaction, upsert
 from .schema import epochs, inputs, links, outputs, prunings, rows, runs, studies, trials, written
 
 
-def submit(db: Database, name: str, source: Source) -> None:
-    leases.release_dead(db)
-    _submit(db, name, replace(source, submitted_at=time.time()))
+@transaction
+def submit(connection: sa.Connection, name: str, source: Source) -> None:
+    leases.free_dead(connection)
+    now = time.time()
+    values: dict[str, object] = {"state": "queued", "error": None, "submitted_at": now}
+    values["source"] = asdict(replace(source, submitted_at=now))
+    add = upsert(connection, studies, *values, where=studies.c.driver.is_(None))
+    if not connection.execute(add.values(name=name, **values).returning(studies.c.name)).first():
+        raise store.busy(connection, name)
 
 
-def next_study(db: Database) -> tuple[str, Source] | None:
-    leases.release_dead(db)
-    return _oldest(db)
+@transaction
+def next_study(connection: sa.Connection) -> tuple[str, Source] | None:
+    leases.free_dead(connection)
+    is_submitted = studies.c.submitted_at.is_not(None)
+    query = studies.select().where(store.IS_WAITING, studies.c.driver.is_(None), is_submitted)
+    oldest = connection.execute(query.order_by(studies.c.submitted_at)).first()
+    return (oldest.name, Source(**oldest.source)) if oldest else None
 
 
 def pause(db: Database, name: str) -> bool:
@@ -61,25 +71,6 @@ def set_aside(connection: sa.Connection, name: str, source: Source, error: str) 
 def _require(db: Database, name: str) -> None:
     if store.study_state(db, name) is None:
         raise queries.unknown_study(db, name)
-
-
-@transaction
-def _submit(connection: sa.Connection, name: str, source: Source) -> None:
-    values = {"source": asdict(source), "submitted_at": source.submitted_at}
-    values |= {"state": "queued", "error": None}
-    add = insert(connection, studies).values(name=name, **values)
-    is_free = studies.c.driver.is_(None)
-    add = add.on_conflict_do_update(index_elements=["name"], set_=values, where=is_free)
-    if connection.execute(add.returning(studies.c.name)).first() is None:
-        raise store.busy(connection, name)
-
-
-@transaction
-def _oldest(connection: sa.Connection) -> tuple[str, Source] | None:
-    is_submitted = studies.c.submitted_at.is_not(None)
-    query = studies.select().where(store.IS_WAITING, studies.c.driver.is_(None), is_submitted)
-    found = connection.execute(query.order_by(studies.c.submitted_at)).first()
-    return (found.name, Source(**found.source)) if found else None
 
 
 @transaction

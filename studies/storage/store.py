@@ -16,7 +16,7 @@ from ..records.space import Point
 from ..records.stored import RowRecord, Source
 from ..records.winner import has_result
 from . import schema
-from .database import batches, insert, transaction
+from .database import batches, transaction, upsert
 from .schema import TIMING, epochs, inputs, links, prunings, rows, runs, studies, trials
 
 IS_WAITING = studies.c.state.in_(["queued", "interrupted"])
@@ -51,8 +51,8 @@ def take_study(connection: sa.Connection, name: str, source: Source, driver: str
     if source.submitted_at:  # it may since have been paused, deleted or submitted anew
         is_free &= IS_WAITING & (studies.c.submitted_at == source.submitted_at)
     else:
-        first = insert(connection, studies).values(name=name, source=asdict(source), state="new")
-        connection.execute(first.on_conflict_do_nothing())
+        first = {"name": name, "source": asdict(source), "state": "new"}
+        connection.execute(upsert(connection, studies), first)
     take = studies.update().where(studies.c.name == name, is_free)
     resumed = sa.case((studies.c.state == "paused", "interrupted"), else_=studies.c.state)
     if not connection.execute(take.values(driver=driver, state=resumed)).rowcount:
@@ -148,21 +148,19 @@ def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
         return
     # In a fixed order, so that two drivers that share runs cannot deadlock.
     wanted = sorted({link.run.id: link.run for link in new_links}.items())
-    add = insert(connection, runs).values(state="queued", epochs_done=0, seconds=0)
+    add = upsert(connection, runs).values(state="queued", epochs_done=0, seconds=0)
     values = [
         {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
         | {"origin": None if run.origin == id else run.origin}
         for id, run in wanted
     ]
-    connection.execute(add.on_conflict_do_nothing(), values)
-    add = insert(connection, links).values(study=name, current=True)
-    changed = {key: add.excluded[key] for key in ("number", "point", "current")}
+    connection.execute(add, values)
+    add = upsert(connection, links, "number", "point", "current").values(study=name, current=True)
     values = [
         {"position": link.position, "run": link.run.id}
         | {"number": link.number, "phase": link.phase, "point": link.point}
         for link in new_links
     ]
-    add = add.on_conflict_do_update(index_elements=links.primary_key.columns, set_=changed)
     connection.execute(add, values)
 
 
@@ -231,25 +229,21 @@ def record(
         new = [{"run": run_id, "epoch": epoch, "metrics": each} for epoch, each in numbered]
         connection.execute(_ADD_EPOCHS, new)
     if report.output:
-        _replace(connection, schema.outputs, run_id, text=report.output)
+        add = upsert(connection, schema.outputs, "text")
+        connection.execute(add.values(run=run_id, text=report.output))
     if report.written:
-        _replace(connection, schema.written, run_id, marks=report.written)
+        add = upsert(connection, schema.written, "marks")
+        connection.execute(add.values(run=run_id, marks=report.written))
     if pruned_by:
-        verdict = insert(connection, prunings).values(search=pruned_by, run=run_id, epoch=done)
-        connection.execute(verdict.on_conflict_do_nothing())
+        verdict = {"search": pruned_by, "run": run_id, "epoch": done}
+        connection.execute(upsert(connection, prunings), verdict)
 
 
 def _add_inputs(connection: sa.Connection, packed: bytes) -> str:
     id = hashlib.sha256(packed).hexdigest()[:32]
     if not connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id)):  # it may be large
-        add = insert(connection, inputs).values(id=id, packed=packed)
-        connection.execute(add.on_conflict_do_nothing())
+        connection.execute(upsert(connection, inputs).values(id=id, packed=packed))
     return id
-
-
-def _replace(connection: sa.Connection, table: sa.Table, run_id: str, **values: Any) -> None:
-    add = insert(connection, table).values(run=run_id, **values)
-    connection.execute(add.on_conflict_do_update(index_elements=["run"], set_=values))
 
 
 @transaction
@@ -272,8 +266,7 @@ def past_trials(connection: sa.Connection, search: str, limit: int) -> dict[str,
 @transaction
 def add_trial(connection: sa.Connection, search: str, number: int, point: Point) -> Point:
     """Store a sampler's choice. If another study with this search was first, its choice holds."""
-    add = insert(connection, trials).on_conflict_do_nothing()
-    connection.execute(add.values(search=search, number=number, point=point))
+    connection.execute(upsert(connection, trials).values(search=search, number=number, point=point))
     this = (trials.c.search == search) & (trials.c.number == number)
     stored: Point = connection.execute(sa.select(trials.c.point).where(this)).scalar_one()
     return stored

@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 
 from ..records.run import Report, Timing
-from .database import insert, transaction
+from .database import transaction, upsert
 from .schema import TIMING, links, runs
 
 
@@ -17,16 +17,12 @@ def is_measured(connection: sa.Connection, id: str) -> bool:
 @transaction
 def link(connection: sa.Connection, study: str, wanted: dict[int, Timing]) -> None:
     """Give the rows at these positions their timings. Any that has no result is queued anew."""
+    add_run = upsert(connection, runs, "state", where=runs.c.state != "done")
+    add_run = add_run.values(split=TIMING, state="queued", seed=0, epochs_done=0, seconds=0)
+    add_link = upsert(connection, links, "current").values(phase=TIMING, number=0, current=True)
     for position, timing in wanted.items():
-        values = {"settings": timing.settings, "seed": 0, "epochs_done": 0, "seconds": 0}
-        add = insert(connection, runs).values(id=timing.id, split=TIMING, state="queued", **values)
-        again = {"set_": {"state": "queued"}, "where": runs.c.state != "done"}
-        connection.execute(add.on_conflict_do_update(index_elements=["id"], **again))
-        place = {"study": study, "position": position, "run": timing.id}
-        add = insert(connection, links).values(
-            **place, number=0, phase=TIMING, point={}, current=True
-        )
-        connection.execute(add.on_conflict_do_update(index_elements=place, set_={"current": True}))
+        connection.execute(add_run.values(id=timing.id, settings=timing.settings))
+        connection.execute(add_link.values(study=study, position=position, run=timing.id, point={}))
 
 
 @transaction
