@@ -42,7 +42,11 @@ def progress(study: StudyRecord) -> Progress:
     seconds_left = None if usual is None else left / max(min(study.slots, waiting), 1)
     timings = {row.title: row.timing for row in study.rows if row.timing}
     untimed = {title: each.error or "" for title, each in timings.items() if each.state == "failed"}
-    return Progress(+states, seconds_left if waiting else 0, _failures(study), untimed)
+    failed = {run.id: run for row in study.rows for run in row.runs if run.state == "failed"}
+    failures: dict[str, list[RunRecord]] = {}
+    for run in failed.values():
+        failures.setdefault(error_summary(run.error or ""), []).append(run)
+    return Progress(+states, seconds_left if waiting else 0, failures, untimed)
 
 
 def duration(seconds: float) -> str:
@@ -63,11 +67,3 @@ def _mean_seconds(runs: list[RunRecord]) -> float | None:
         if run.state == "running" and run.epochs_done and type(run.settings.get("epochs")) is int
     ]
     return fmean(seconds) if seconds else None
-
-
-def _failures(study: StudyRecord) -> dict[str, list[RunRecord]]:
-    failed = {r.id: r for row in study.rows for r in row.runs if r.state == "failed"}
-    groups: dict[str, list[RunRecord]] = {}
-    for run in failed.values():
-        groups.setdefault(error_summary(run.error or ""), []).append(run)
-    return groups

@@ -95,14 +95,13 @@ class Values:
 
 def _ranges(entry: FileEntry) -> Iterator[FileEntry]:
     """The mappings within a value that are written like a range."""
+    inside = entry.content if isinstance(entry.content, list) else []
     if isinstance(entry.content, dict):
+        inside = list(entry.content.values())
         if {"low", "high"} <= {key.lower() for key in entry.content}:
             yield entry
-        for inner in entry.content.values():
-            yield from _ranges(inner)
-    elif isinstance(entry.content, list):
-        for inner in entry.content:
-            yield from _ranges(inner)
+    for inner in inside:
+        yield from _ranges(inner)
 
 
 def lowered(entries: Entries) -> Entries:

@@ -30,11 +30,11 @@ def stored_study(record: StudyRecord) -> Study:
 
 def given_settings(study: Study, title: str, point: Point) -> dict[str, Any] | None:
     """A row's settings as written or chosen. Derived ones are left out, to follow later edits."""
-    row = next((row for row in study.rows if row.title == title), None)
-    if row is None:
-        return None
-    active = row.settings(point)
-    return {key: value for key, value in (row.fixed | point).items() if key in active}
+    for row in study.rows:
+        if row.title == title:
+            active = row.settings(point)
+            return {key: value for key, value in (row.fixed | point).items() if key in active}
+    return None
 
 
 def text(study: Study, name: str, arm: str, settings: dict[str, Any]) -> str:

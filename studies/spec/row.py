@@ -108,7 +108,7 @@ class Row:
             if key not in self.space and all(other.get(key) == value for other in others)
         }
 
-    def points(self) -> Iterator[Point]:
+    def _distinct_points(self) -> Iterator[Point]:
         """The grid, less the points that differ only in what cannot change the result."""
         seen = set()
         for point in space.grid(self.space):
@@ -122,11 +122,11 @@ class Row:
         if not self.space:
             return []
         if self.options.sampler == "grid":
-            return list(self.points())
+            return list(self._distinct_points())
         affordable = self.options.budget // self.options.search_seeds
         if space.size(self.space) > 100 * affordable:
             return None
-        points = list(islice(self.points(), affordable + 1))
+        points = list(islice(self._distinct_points(), affordable + 1))
         return points if len(points) <= affordable else None
 
     @cached_property

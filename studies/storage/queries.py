@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ...trainers.errors import InputError, missing_metric
-from ...trainers.kinds import Trainer, stored_trainer
+from ...trainers.kinds import stored_trainer
 from ...trainers.plugins.logged import Metrics
 from ..records import space
 from ..records.inputs import Inputs
@@ -120,16 +120,6 @@ def _timing(stored: sa.Row[Any]) -> TimingRecord:
     return TimingRecord(stored.id, state, ttm, device, stored.error)
 
 
-def _in_this_study(stored: dict[str, Any], own: dict[str, Any], trainer: Trainer) -> dict[str, Any]:
-    """Studies that share a run may differ in settings outside its id. Show this study's."""
-    for key in trainer.outside_the_id:
-        if key in own:
-            stored[key] = own[key]
-        elif trainer.declared[key].default is None:  # so only the other study gave it
-            stored.pop(key, None)
-    return stored
-
-
 def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
     state, score = outcome(run.state, run.metrics, row.metric)
     error = run.error
@@ -139,11 +129,18 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         state = "queued"
     elif state == "failed" and error is None:
         error = missing_metric(row.metric, run.metrics or {})
+    # Studies that share a run may differ in the settings outside its id. Show this study's.
+    settings, own = run.settings, row.settings | run.point
+    for key in row.trainer.outside_the_id:
+        if key in own:
+            settings[key] = own[key]
+        elif row.trainer.declared[key].default is None:  # so only the other study gave it
+            settings.pop(key, None)
     return RunRecord(
         id=run.id,
         phase=run.phase,
         point=run.point,
-        settings=_in_this_study(run.settings, row.settings | run.point, row.trainer),
+        settings=settings,
         seed=run.seed,
         state=state,
         score=score,

@@ -212,7 +212,10 @@ def record(
     if report.epochs:
         values |= {"metrics": report.epochs[-1], "epoch_started_at": time.time()}
     if report.inputs:
-        values["inputs"] = _add_inputs(connection, report.inputs)
+        id = values["inputs"] = hashlib.sha256(report.inputs).hexdigest()[:32]
+        is_stored = connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id))
+        if not is_stored:  # asked first, as the list may be large
+            connection.execute(upsert(connection, inputs).values(id=id, packed=report.inputs))
     if report.provenance:
         values["provenance"] = report.provenance
     if report.state != "running":
@@ -237,13 +240,6 @@ def record(
     if pruned_by:
         verdict = {"search": pruned_by, "run": run_id, "epoch": done}
         connection.execute(upsert(connection, prunings), verdict)
-
-
-def _add_inputs(connection: sa.Connection, packed: bytes) -> str:
-    id = hashlib.sha256(packed).hexdigest()[:32]
-    if not connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id)):  # it may be large
-        connection.execute(upsert(connection, inputs).values(id=id, packed=packed))
-    return id
 
 
 @transaction
