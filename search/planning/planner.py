@@ -9,7 +9,7 @@ from ...studies.records.run import Link, Report, Run, Timing, Versions, timing_o
 from ...studies.records.space import canonical
 from ...studies.records.winner import Outcome, has_result, outcome
 from ...studies.spec.study import Study
-from ...studies.storage import leases, queries, store, timings
+from ...studies.storage import leases, queries, store
 from ...studies.storage.database import Database
 from ...trainers.plugins.logged import Metrics
 from .reuse import Finder
@@ -96,7 +96,7 @@ class Planner:
         rows = [(plan.search_id, plan.record()) for plan in self.plans]
         links = [link for plan in self.plans for link in plan.links]
         store.begin(self.db, self.study.name, self.study.source, rows, links)
-        timings.link(self.db, self.study.name, self.timings.of_rows)
+        store.link_timings(self.db, self.study.name, self.timings.of_rows)
 
     def next_run(self, slots: int = 1) -> tuple[Run | Timing, bool] | None:
         """Take a run or a timing, and say whether it may be pruned. None if there is none now."""
@@ -285,7 +285,7 @@ class Planner:
                 timing = timing_of(ours, theirs, plan.row.pins.device)
                 self.timings.add(plan.position, timing)
                 if self._driver:
-                    timings.link(self.db, self.study.name, {plan.position: timing})
+                    store.link_timings(self.db, self.study.name, {plan.position: timing})
 
     def _enqueue(self, link: Link, *, first: bool = False) -> None:
         queue = self._confirming if link.phase == "confirm" else self.plans[link.position].ready

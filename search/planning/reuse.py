@@ -14,7 +14,7 @@ from ...studies.records.run import Run, Versions, differing, id_of
 from ...studies.records.space import Point
 from ...studies.spec.row import Row
 from ...studies.spec.study import Study
-from ...studies.storage import candidates, store
+from ...studies.storage import queries, store
 from ...studies.storage.database import Database
 from ...studies.storage.files import kept_weights
 from .staleness import Staleness
@@ -38,7 +38,7 @@ class Finder:
         if not (self._db and runs):
             return runs
         new = {run.id: run for run in runs if run.id not in self._ids}
-        stored = candidates.of(self._db, new, self._study.name, self._study.source.folder)
+        stored = queries.candidates(self._db, new, self._study.name, self._study.source.folder)
         for id, run in new.items():
             self._ids[id] = self._choose(run, stored.get(id, []))
         self._project.save()
@@ -60,8 +60,8 @@ class Finder:
         ids = (f"{row.search_id}x{number}" if number else row.search_id for number in count())
         return next(id for id in ids if id not in stored), []
 
-    def _choose(self, run: Run, stored: list[candidates.Candidate]) -> str:
-        def rank(each: candidates.Candidate) -> Any:
+    def _choose(self, run: Run, stored: list[queries.Candidate]) -> str:
+        def rank(each: queries.Candidate) -> Any:
             return each.state in _OVER, each.state == "pruned", each.is_ours, each.finished_at or 0
 
         reasons = []
@@ -80,7 +80,7 @@ class Finder:
             self.outdated.add(id)
         return id
 
-    def _objection(self, run: Run, stored: candidates.Candidate) -> str | None:
+    def _objection(self, run: Run, stored: queries.Candidate) -> str | None:
         if self._staleness and (reason := self._staleness.reason(stored)):
             return reason
         if run.split != "test" or stored.state not in _OVER:

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from ...studies.records.inputs import ABSENT, LISTED, READ_BACK, READ_FIRST, Inputs, Project
-from ...studies.storage import candidates
-from ...studies.storage.candidates import Candidate, Writer
+from ...studies.storage import queries
 from ...studies.storage.database import Database
+from ...studies.storage.queries import Candidate, Writer
 
 _CHECKPOINTS = (".pt", ".pth", ".ckpt", ".tar", ".safetensors")
 _USE_OUT = "Have each run write to its own folder, {out}"
@@ -74,10 +74,10 @@ class Staleness:
 
     def _written(self, run_id: str) -> tuple[Written, dict[str, dict[str, Writer]]]:
         """By file and by run, in the studies that have this one. Another's output is an input."""
-        studies = candidates.studies_of(self._db, run_id)
+        studies = queries.studies_of(self._db, run_id)
         if studies not in self._writers:
             by_name, by_run = self._writers[studies] = {}, {}
-            for name, writer in candidates.writers(self._db, studies):
+            for name, writer in queries.writers(self._db, studies):
                 if not self._project.ignores(f"{self._project.root}/{name}"):
                     by_name.setdefault(name, []).append(writer)
                     by_run.setdefault(writer.run, {})[name] = writer
@@ -92,4 +92,4 @@ class Staleness:
         return self._changes[inputs_id]
 
     def _load(self, inputs_id: str) -> Inputs:
-        return Inputs.unpack(candidates.packed_inputs(self._db, inputs_id))
+        return Inputs.unpack(queries.packed_inputs(self._db, inputs_id))

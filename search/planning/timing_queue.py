@@ -3,7 +3,7 @@
 from collections import deque
 
 from ...studies.records.run import Report, Timing
-from ...studies.storage import timings
+from ...studies.storage import store
 from ...studies.storage.database import Database
 
 
@@ -19,7 +19,7 @@ class TimingQueue:
     def add(self, position: int, timing: Timing) -> None:
         self.of_rows[position] = timing
         if timing.id not in self._seen and not (
-            self._db and timings.is_measured(self._db, timing.id)
+            self._db and store.is_measured(self._db, timing.id)
         ):
             self.waiting.append(timing)
         self._seen.add(timing.id)
@@ -40,7 +40,7 @@ class TimingQueue:
         if news.state == "queued":
             self.waiting.appendleft(timing)
         else:
-            timings.save(db, id, whole)
+            store.save_timing(db, id, whole)
             self.has_failed |= news.state == "failed"
         del self.live[id]
         return True

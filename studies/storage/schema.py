@@ -71,7 +71,7 @@ sa.Index("ix_bandsweep_runs_origin", runs.c.origin)
 # The files that runs used, each list once: an `Inputs`, as JSON in zlib.
 inputs = _table("inputs", *key(id=Text), *required(packed=LargeBinary))
 
-# For each file that a run wrote: [mark, use], as in `candidates.Writer`.
+# For each file that a run wrote: [mark, use], as in `queries.Writer`.
 written = _table("written", *key(run=Text), *required(marks=JSON))
 
 outputs = _table("outputs", *key(run=Text), *required(text=Text))

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from ...trainers.errors import InputError, StoreError
 from ...trainers.plugins.logged import Metrics
 from ..records import space
-from ..records.run import Link, Provenance, Report, Run
+from ..records.run import Link, Provenance, Report, Run, Timing
 from ..records.space import Point
 from ..records.stored import RowRecord, Source
 from ..records.winner import has_result
@@ -266,3 +266,28 @@ def add_trial(connection: sa.Connection, search: str, number: int, point: Point)
     this = (trials.c.search == search) & (trials.c.number == number)
     stored: Point = connection.execute(sa.select(trials.c.point).where(this)).scalar_one()
     return stored
+
+
+@transaction
+def is_measured(connection: sa.Connection, id: str) -> bool:
+    return bool(connection.scalar(sa.select(runs.c.state == "done").where(runs.c.id == id)))
+
+
+@transaction
+def link_timings(connection: sa.Connection, study: str, wanted: dict[int, Timing]) -> None:
+    """Give the rows at these positions their timings. Any that has no result is queued anew."""
+    add_run = upsert(connection, runs, "state", where=runs.c.state != "done")
+    add_run = add_run.values(split=TIMING, state="queued", seed=0, epochs_done=0, seconds=0)
+    add_link = upsert(connection, links, "current").values(phase=TIMING, number=0, current=True)
+    for position, timing in wanted.items():
+        connection.execute(add_run.values(id=timing.id, settings=timing.settings))
+        connection.execute(add_link.values(study=study, position=position, run=timing.id, point={}))
+
+
+@transaction
+def save_timing(connection: sa.Connection, id: str, report: Report) -> None:
+    """If another driver has measured it meanwhile, that figure stands."""
+    metrics = report.epochs[-1] if report.epochs else None
+    update = runs.update().where(runs.c.id == id, runs.c.state != "done")
+    update = update.values(state=report.state, metrics=metrics, error=report.error)
+    connection.execute(update.values(provenance=report.provenance, finished_at=time.time()))
