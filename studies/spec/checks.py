@@ -67,11 +67,6 @@ def _only(values: dict[str, Any], keys: set[str]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key in keys}
 
 
-def _test_images(row: Row) -> str:
-    """The fingerprint of its test set, which is the same all over its space."""
-    return open_data(row.settings(row.first_point), row.code).test.fingerprint
-
-
 def _check_search(row: Row) -> None:
     def images(key: str, value: Any) -> str:
         settings = row.settings(row.first_point | {key: value})
@@ -93,7 +88,9 @@ def _check_comparison(row: Row, reference: Row) -> None:
     ours, theirs = (each.fixed | each.first_point for each in (row, reference))
     of_the_data = row.trainer.having(Trait.NAMES_DATA, ours | theirs)
     differing = [key for key in of_the_data if ours.get(key) != theirs.get(key)]
-    if differing and _test_images(row) != _test_images(reference):
+    # A row's test images are the same all over its space, so its first point will do.
+    data = (open_data(each.settings(each.first_point), each.code) for each in (row, reference))
+    if differing and len({each.test.fingerprint for each in data}) > 1:
         raise SettingError(
             differing[0],
             f"gives other test images than {reference.title} has, so their scores cannot be "

@@ -1,8 +1,8 @@
 """The keys of a study file that say how to run it, as opposed to what to train."""
 
-import difflib
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -102,8 +102,11 @@ KEYS = (*STRUCTURE, *Options.model_fields)
 def read_options(entries: Entries, default_name: str) -> Options:
     given = {"name": default_name}
     for key, entry in entries.items():
+        if key not in KEYS and key in SETTINGS:
+            raise entry.error(key, "is a setting: put it under base, across or an arm")
         if key not in KEYS:
-            raise entry.error(key, _unknown(key))
+            close = "".join(f" (did you mean {k}?)" for k in get_close_matches(key, KEYS, 1))
+            raise entry.error(key, f"is not a study key{close}; accepted: {', '.join(KEYS)}")
         if key not in STRUCTURE:
             is_text = key in ("name", "metric") and not isinstance(entry.content, dict | list)
             given[key] = entry.text if is_text else entry.value
@@ -118,13 +121,6 @@ def read_options(entries: Entries, default_name: str) -> Options:
         if key in entries:
             raise entries[key].error(key, message)
     return options
-
-
-def _unknown(key: str) -> str:
-    if key in SETTINGS:
-        return "is a setting: put it under base, across or an arm"
-    close = "".join(f" (did you mean {k}?)" for k in difflib.get_close_matches(key, KEYS, 1))
-    return f"is not a study key{close}; accepted: {', '.join(KEYS)}"
 
 
 def _conflicts(options: Options, entries: Entries) -> Iterator[tuple[str, str]]:

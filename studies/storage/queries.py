@@ -172,7 +172,7 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         epochs_done=run.pruned_at or run.epochs_done,
         seconds=run.seconds,
         error=error,
-        provenance=run.provenance or Provenance(),
+        provenance=run.provenance or {},
         started_at=run.started_at,
         finished_at=run.finished_at,
         latest=(run.metrics or {}).get(row.metric),
@@ -187,20 +187,16 @@ def _unlisted(run: sa.Row[Any], link: sa.Row[Any]) -> RunRecord:
     return RunRecord(**stored, phase=link.phase, point=link.point, score=None)
 
 
-def _linked(*conditions: sa.ColumnElement[bool]) -> sa.Exists:
-    tables = links.join(studies, studies.c.name == links.c.study)
-    has_the_run = (links.c.run == runs.c.id) & links.c.current
-    return sa.exists().select_from(tables).where(has_the_run, *conditions)
-
-
 _IDS: Any = sa.bindparam("ids", expanding=True)
+_LINKED = sa.exists().select_from(links.join(studies, studies.c.name == links.c.study))
+_LINKED = _LINKED.where(links.c.run == runs.c.id, links.c.current)
 _IS_OURS = links.c.study == sa.bindparam("study")
 _CANDIDATES = sa.select(
     sa.func.coalesce(runs.c.origin, runs.c.id),
     *runs.c["id", "state", "inputs", "provenance", "finished_at"],
     sa.exists().where(written.c.run == runs.c.id),
-    _linked(_IS_OURS),
-    _linked(~_IS_OURS, studies.c.source["folder"].as_string() != sa.bindparam("folder")),
+    _LINKED.where(_IS_OURS),
+    _LINKED.where(~_IS_OURS, studies.c.source["folder"].as_string() != sa.bindparam("folder")),
 ).where(runs.c.id.in_(_IDS) | runs.c.origin.in_(_IDS))
 
 

@@ -98,13 +98,10 @@ def begin(
     connection: sa.Connection,
     name: str,
     source: Source,
-    new_rows: list[tuple[str, RowRecord]],
+    new_rows: list[tuple[str, RowRecord]],  # each with the id of its search
     new_links: list[Link],
 ) -> None:
-    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's.
-
-    Each row comes with the id of its search.
-    """
+    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's."""
     state = sa.case((studies.c.state == "paused", "paused"), else_="running")
     this = studies.update().where(studies.c.name == name)
     values = {"source": asdict(source), "submitted_at": source.submitted_at, "error": None}
