@@ -8,8 +8,7 @@ from typing import Any
 
 from ..studies.records.inputs import Inputs, Project
 from ..studies.records.stored import Pins, RowRecord, RunRecord, StudyRecord
-from ..studies.spec import excerpt
-from ..studies.spec.study import Study
+from ..studies.spec.study import Study, stored_study
 from ..studies.storage import queries
 from ..studies.storage.database import Database
 from ..studies.storage.files import kept_weights
@@ -27,14 +26,14 @@ def export(db: Database, name: str, title: str, folder: Path) -> int:
         raise InputError(f"{row.title} has no winner yet")
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty; export to a new folder")
-    study = excerpt.stored_study(record)
-    settings = excerpt.given_settings(study, row.title, row.winner)
+    study = stored_study(record)
+    settings = study.given_settings(row.title, row.winner)
     if settings is None:
         raise InputError(f"the latest file of {name} has no row {row.title}; run it first")
     done = [run for run in row.confirm if run.state == "done"]
     kept = {run.seed: path for run in done if (path := kept_weights(db, run.id, run.provenance))}
     copies = {Path(f"seed-{seed}.pt"): path for seed, path in kept.items()}
-    texts = {"study.yaml": excerpt.text(study, f"{name}-winner"[-100:], row.arm, settings)}
+    texts = {"study.yaml": study.excerpt(f"{name}-winner"[-100:], row.arm, settings)}
     if kept:
         for run in done:
             if run.seed in kept and not kept[run.seed].exists():

@@ -9,8 +9,7 @@ from pathlib import Path
 from ..studies.records.inputs import Project
 from ..studies.records.run import Run
 from ..studies.records.stored import Details, Source
-from ..studies.spec import excerpt
-from ..studies.spec.study import Study, load
+from ..studies.spec.study import Study, load, stored_study
 from .execution.job import TrainingJob
 from .execution.process import News, follow, new_host
 from .preflight import preflight
@@ -35,12 +34,12 @@ def single_run(study: Study, run: Run, threads: int | None = None) -> Iterator[N
 
 def repeated(found: Details, overrides: Sequence[str]) -> tuple[Study, str | None]:
     """The study, and what has changed since the run, if anything."""
-    whole, run = excerpt.stored_study(found.study), found.run
-    given = found.rows and excerpt.given_settings(whole, found.rows[0][1].title, run.point)
+    whole, run = stored_study(found.study), found.run
+    given = found.rows and whole.given_settings(found.rows[0][1].title, run.point)
     settings = given or dict(run.settings)
     if "precision" in whole.trainer.declared:  # what `auto` stood for then
         settings["precision"] = run.settings["precision"]
-    text = excerpt.text(whole, "train", "run", settings)
+    text = whole.excerpt("train", "run", settings)
     study = single_study([], text)
     change = None
     if study.rows[0].run({}, run.seed, found.split).id != found.content_id:

@@ -1,17 +1,20 @@
-"""From a study file to its rows."""
+"""From a study file to its rows, and from a row back to a file."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ruamel.yaml import YAML
+
 from ...trainers.errors import InputError
 from ...trainers.kinds import Trainer
 from ...trainers.kinds.nesting import holds
 from ...trainers.plugins.usercode import UserCode
 from ..records.space import Point, canonical, grid, size
-from ..records.stored import Pins, Source
+from ..records.stored import Pins, Source, StudyRecord
 from .checks import checked
 from .dimensions import Values, lowered
 from .document import Entries, FileEntry, parse
@@ -21,6 +24,10 @@ from .source import parse_overrides
 
 MAX_ROWS = 20_000
 _ARM_KEYS = ("search", "ablate", "where")
+_KEPT_IN_AN_EXCERPT = {
+    *("trainer", "command", "metric", "direction", "inputs", "ignore", "seeds", "keep_weights"),
+    *("cpus_per_run", "gpus_per_run", "hang_seconds", "time_limit"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,27 @@ class Study:
 
     def pinned(self, pins: Pins) -> "Study":
         return replace(self, rows=[replace(row, pins=pins) for row in self.rows])
+
+    def given_settings(self, title: str, point: Point) -> dict[str, Any] | None:
+        """A row's settings as written or chosen. Derived ones are left out, to follow an edit."""
+        for row in self.rows:
+            if row.title == title:
+                active = row.settings(point)
+                return {key: value for key, value in (row.fixed | point).items() if key in active}
+        return None
+
+    def excerpt(self, name: str, arm: str, settings: dict[str, Any]) -> str:
+        """The text of a study file that trains these settings alone, as this study would."""
+        keys: dict[str, Any] = {"name": name}
+        if self.reads_files:
+            keys["folder"] = str(self.code.root.absolute())
+        written = _KEPT_IN_AN_EXCERPT & self.entries.keys()
+        keys |= self.options.model_dump(mode="json", include=written)
+        writer = YAML(typ="safe", pure=True)
+        writer.default_flow_style, writer.width = False, 10_000
+        writer.representer.sort_base_mapping_type_on_output = False
+        writer.dump(keys | {"base": settings, "arms": {arm: {}}}, text := io.StringIO())
+        return text.getvalue()
 
 
 class _Given(NamedTuple):
@@ -95,6 +123,16 @@ def load(source: Source) -> Study:
             message = "is both a study key and a setting here; edit the file instead"
             raise top[key].error(key, message)
     return Study(source, options, expander.trainer, code, rows, top)
+
+
+def stored_study(record: StudyRecord) -> Study:
+    """Its latest file, read again where it was run."""
+    if not Path(record.source.folder).is_dir():
+        raise InputError(
+            f"{record.name} was run in {record.source.folder}, which is gone. `run` it once from "
+            "its new place, which trains nothing"
+        )
+    return load(record.source)
 
 
 def _folder(source: Source) -> Path:
