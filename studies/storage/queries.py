@@ -172,7 +172,7 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         epochs_done=run.pruned_at or run.epochs_done,
         seconds=run.seconds,
         error=error,
-        provenance=run.provenance or {},
+        provenance=run.provenance or Provenance(),
         started_at=run.started_at,
         finished_at=run.finished_at,
         latest=(run.metrics or {}).get(row.metric),
