@@ -35,11 +35,11 @@ def train(
 ) -> None:
     """Train one run here, with no Ray, and store nothing. The last line is its score."""
     from ..search.single import repeated, single_run, single_study
-    from ..studies.storage import details
+    from ..studies.storage import queries
 
     threads = None
     if run:
-        found = details.load(open_database(db), run)
+        found = queries.details(open_database(db), run)
         study, change = repeated(found, overrides)
         if study.reads_files and study.code.root.resolve() != Path.cwd():
             click.echo(f"Using the files in {study.code.root}, where it was last run.", err=True)

@@ -7,7 +7,7 @@ from ..dashboards.writers.text import in_columns
 from ..studies.records.inputs import ABSENT, LISTED
 from ..studies.records.progress import duration
 from ..studies.records.space import label
-from ..studies.storage import details
+from ..studies.storage import queries
 from ..studies.storage.database import Database
 from ..studies.storage.files import files_folder, local
 from ..trainers.plugins.logged import Metrics
@@ -18,7 +18,7 @@ _QUOTED = ("|", "Its output ends:")  # an error repeats the end of the output, w
 
 
 def run_text(db: Database, run_id: str, *, everything: bool) -> str:
-    found = details.load(db, run_id)
+    found = queries.details(db, run_id)
     out = local(files_folder(db)) / "out" / found.run.id
     run, origin = found.run, found.run.provenance
     facts = {

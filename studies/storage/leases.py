@@ -11,11 +11,11 @@ from typing import Any
 import psutil
 import sqlalchemy as sa
 
-from .database import OUTAGE_SECONDS, insert, transaction
+from .database import OUTAGE_SECONDS, transaction, upsert
 from .schema import drivers, runs, studies
 
 LEASE_SECONDS = 60
-_NOW = sa.extract("epoch", sa.func.current_timestamp())  # machines' clocks differ
+_NOW = sa.extract("epoch", sa.func.current_timestamp())  # the database's: machines' clocks differ
 
 
 def new_driver() -> str:
@@ -24,26 +24,9 @@ def new_driver() -> str:
 
 @transaction
 def renew(connection: sa.Connection, driver: str) -> None:
-    mine = insert(connection, drivers).values(
-        id=driver,
-        host=socket.gethostname(),
-        machine=machine(),
-        pid=os.getpid(),
-        pid_started_at=psutil.Process().create_time(),
-        seen_at=_NOW,
-    )
-    connection.execute(mine.on_conflict_do_update(index_elements=["id"], set_={"seen_at": _NOW}))
-
-
-@transaction
-def release(connection: sa.Connection, driver: str) -> None:
-    _free(connection, driver)
-
-
-@transaction
-def release_dead(connection: sa.Connection) -> None:
-    for driver in dead_drivers(connection):
-        _free(connection, driver)
+    add = upsert(connection, drivers, "seen_at").values(id=driver, seen_at=_NOW)
+    add = add.values(pid=os.getpid(), pid_started_at=psutil.Process().create_time())
+    connection.execute(add.values(host=socket.gethostname(), machine=machine()))
 
 
 def dead_drivers(connection: sa.Connection) -> set[str]:
@@ -59,16 +42,23 @@ def dead_drivers(connection: sa.Connection) -> set[str]:
 
 
 def _free(connection: sa.Connection, driver: str) -> None:
-    # A new study that never began, its input being bad, leaves nothing behind.
-    connection.execute(studies.delete().where(studies.c.driver == driver, studies.c.state == "new"))
+    its_studies = studies.c.driver == driver
+    # A study that is still new never began, because its input was bad. It leaves nothing behind.
+    connection.execute(studies.delete().where(its_studies, studies.c.state == "new"))
     state = sa.case((studies.c.state == "running", "interrupted"), else_=studies.c.state)
-    connection.execute(
-        studies.update().where(studies.c.driver == driver).values(driver=None, state=state)
-    )
-    connection.execute(
-        runs.update().where(runs.c.driver == driver).values(driver=None, state="queued")
-    )
+    connection.execute(studies.update().where(its_studies).values(driver=None, state=state))
+    its_runs = runs.update().where(runs.c.driver == driver)
+    connection.execute(its_runs.values(driver=None, state="queued"))
     connection.execute(drivers.delete().where(drivers.c.id == driver))
+
+
+def free_dead(connection: sa.Connection) -> None:
+    for driver in dead_drivers(connection):
+        _free(connection, driver)
+
+
+release = transaction(_free)
+release_dead = transaction(free_dead)
 
 
 def _is_running(driver: sa.Row[Any]) -> bool:
