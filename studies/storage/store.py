@@ -11,25 +11,13 @@ import sqlalchemy as sa
 from ...trainers.errors import InputError, StoreError
 from ...trainers.plugins.logged import Metrics
 from ..records import space
-from ..records.run import Link, Provenance, Report, Run
+from ..records.run import Link, Provenance, Report, Run, Timing
 from ..records.space import Point
 from ..records.stored import RowRecord, Source
 from ..records.winner import has_result
-from .database import batches, insert, transaction
-from .schema import (
-    drivers,
-    epochs,
-    inputs,
-    links,
-    outputs,
-    prunings,
-    rows,
-    runs,
-    studies,
-    trials,
-    written,
-)
-from .timings import TIMING
+from . import schema
+from .database import batches, transaction, upsert
+from .schema import TIMING, epochs, inputs, links, prunings, rows, runs, studies, trials
 
 IS_WAITING = studies.c.state.in_(["queued", "interrupted"])
 
@@ -38,7 +26,7 @@ class StudyState(NamedTuple):
     state: str
     driver: str | None
     precision: str | None
-    pins: dict[str, Any] | None  # the other fields of `Pins`; None in schema 0001
+    pins: dict[str, Any] | None  # the fields of `Pins` other than `precision`; None in schema 0001
 
 
 class StoredRun(NamedTuple):
@@ -63,8 +51,8 @@ def take_study(connection: sa.Connection, name: str, source: Source, driver: str
     if source.submitted_at:  # it may since have been paused, deleted or submitted anew
         is_free &= IS_WAITING & (studies.c.submitted_at == source.submitted_at)
     else:
-        first = insert(connection, studies).values(name=name, source=asdict(source), state="new")
-        connection.execute(first.on_conflict_do_nothing())
+        first = {"name": name, "source": asdict(source), "state": "new"}
+        connection.execute(upsert(connection, studies), first)
     take = studies.update().where(studies.c.name == name, is_free)
     resumed = sa.case((studies.c.state == "paused", "interrupted"), else_=studies.c.state)
     if not connection.execute(take.values(driver=driver, state=resumed)).rowcount:
@@ -72,7 +60,7 @@ def take_study(connection: sa.Connection, name: str, source: Source, driver: str
 
 
 def busy(connection: sa.Connection, name: str) -> StudyBusy:
-    owner = sa.select(drivers).join(studies, studies.c.driver == drivers.c.id)
+    owner = sa.select(schema.drivers).join(studies, studies.c.driver == schema.drivers.c.id)
     found = connection.execute(owner.where(studies.c.name == name)).first()
     who = f"process {found.pid} on {found.host}" if found else "another process"
     return StudyBusy(f"the study {name} is being run by {who}; `bandsweep stop` pauses it")
@@ -110,26 +98,17 @@ def begin(
     connection: sa.Connection,
     name: str,
     source: Source,
-    new_rows: list[tuple[str, RowRecord]],
+    new_rows: list[tuple[str, RowRecord]],  # each with the id of its search
     new_links: list[Link],
 ) -> None:
-    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's.
-
-    Each row comes with the id of its search.
-    """
+    """Make the study's tables follow its latest file. Earlier runs stay, and stay the study's."""
     state = sa.case((studies.c.state == "paused", "paused"), else_="running")
     this = studies.update().where(studies.c.name == name)
     values = {"source": asdict(source), "submitted_at": source.submitted_at, "error": None}
     connection.execute(this.values(state=state, **values))
     connection.execute(rows.delete().where(rows.c.study == name))
-    connection.execute(
-        rows.insert().values(study=name),
-        [
-            {"position": position, "search": search, "description": _description(row)}
-            | {"winner": row.winner, "settled": row.settled}
-            for position, (search, row) in enumerate(new_rows)
-        ],
-    )
+    stored = [_stored_row(position, *each) for position, each in enumerate(new_rows)]
+    connection.execute(rows.insert().values(study=name), stored)
     connection.execute(links.update().where(links.c.study == name).values(current=False))
     _link(connection, name, new_links)
     mine = sa.select(links.c.run).where(links.c.study == name, links.c.current)
@@ -137,11 +116,13 @@ def begin(
     connection.execute(failed.values(state="queued"))
 
 
-def _description(row: RowRecord) -> dict[str, Any]:
-    """What the study file decides of a row."""
+def _stored_row(position: int, search: str, row: RowRecord) -> dict[str, Any]:
+    """Its `description` holds what the study file decides; the rest follows from the runs."""
     elsewhere = ("settled", "winner", "search", "confirm", "timing")
-    found = {key: value for key, value in vars(row).items() if key not in elsewhere}
-    return found | {"space": space.dump(row.space), "trainer": row.trainer.name or None}
+    description = {key: value for key, value in vars(row).items() if key not in elsewhere}
+    description |= {"space": space.dump(row.space), "trainer": row.trainer.name or None}
+    outcome = {"winner": row.winner, "settled": row.settled}
+    return {"position": position, "search": search, "description": description, **outcome}
 
 
 @transaction
@@ -164,25 +145,20 @@ def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:
         return
     # In a fixed order, so that two drivers that share runs cannot deadlock.
     wanted = sorted({link.run.id: link.run for link in new_links}.items())
-    connection.execute(
-        insert(connection, runs).on_conflict_do_nothing(),
-        [
-            {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
-            | {"state": "queued", "epochs_done": 0, "seconds": 0}
-            | {"origin": None if run.origin == id else run.origin}
-            for id, run in wanted
-        ],
-    )
-    add = insert(connection, links)
-    changed = {key: add.excluded[key] for key in ("number", "point", "current")}
-    connection.execute(
-        add.on_conflict_do_update(index_elements=links.primary_key.columns, set_=changed),
-        [
-            {"study": name, "position": link.position, "run": link.run.id, "current": True}
-            | {"number": link.number, "phase": link.phase, "point": link.point}
-            for link in new_links
-        ],
-    )
+    add = upsert(connection, runs).values(state="queued", epochs_done=0, seconds=0)
+    values = [
+        {"id": id, "settings": run.settings, "seed": run.seed, "split": run.split}
+        | {"origin": None if run.origin == id else run.origin}
+        for id, run in wanted
+    ]
+    connection.execute(add, values)
+    add = upsert(connection, links, "number", "point", "current").values(study=name, current=True)
+    values = [
+        {"position": link.position, "run": link.run.id}
+        | {"number": link.number, "phase": link.phase, "point": link.point}
+        for link in new_links
+    ]
+    connection.execute(add, values)
 
 
 @transaction
@@ -233,7 +209,10 @@ def record(
     if report.epochs:
         values |= {"metrics": report.epochs[-1], "epoch_started_at": time.time()}
     if report.inputs:
-        values["inputs"] = _add_inputs(connection, report.inputs)
+        id = values["inputs"] = hashlib.sha256(report.inputs).hexdigest()[:32]
+        is_stored = connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id))
+        if not is_stored:  # asked first, as the list may be large
+            connection.execute(upsert(connection, inputs).values(id=id, packed=report.inputs))
     if report.provenance:
         values["provenance"] = report.provenance
     if report.state != "running":
@@ -247,41 +226,29 @@ def record(
     connection.execute(_CLEAR, {"this": run_id, "after": epochs_before})
     if report.epochs:
         numbered = enumerate(report.epochs, epochs_before + 1)
-        connection.execute(
-            _ADD_EPOCHS, [{"run": run_id, "epoch": n, "metrics": each} for n, each in numbered]
-        )
+        new = [{"run": run_id, "epoch": epoch, "metrics": each} for epoch, each in numbered]
+        connection.execute(_ADD_EPOCHS, new)
     if report.output:
-        _replace(connection, outputs, run_id, text=report.output)
+        add = upsert(connection, schema.outputs, "text")
+        connection.execute(add.values(run=run_id, text=report.output))
     if report.written:
-        _replace(connection, written, run_id, marks=report.written)
+        add = upsert(connection, schema.written, "marks")
+        connection.execute(add.values(run=run_id, marks=report.written))
     if pruned_by:
-        verdict = insert(connection, prunings).values(search=pruned_by, run=run_id, epoch=done)
-        connection.execute(verdict.on_conflict_do_nothing())
-
-
-def _add_inputs(connection: sa.Connection, packed: bytes) -> str:
-    id = hashlib.sha256(packed).hexdigest()[:32]
-    if not connection.scalar(sa.select(inputs.c.id).where(inputs.c.id == id)):  # it may be large
-        add = insert(connection, inputs).values(id=id, packed=packed)
-        connection.execute(add.on_conflict_do_nothing())
-    return id
-
-
-def _replace(connection: sa.Connection, table: sa.Table, run_id: str, **values: Any) -> None:
-    add = insert(connection, table).values(run=run_id, **values)
-    connection.execute(add.on_conflict_do_update(index_elements=["run"], set_=values))
+        verdict = {"search": pruned_by, "run": run_id, "epoch": done}
+        connection.execute(upsert(connection, prunings), verdict)
 
 
 @transaction
 def pruned_runs(connection: sa.Connection, search: str) -> dict[str, int]:
-    """The epoch at which the search stopped each."""
+    """The runs that the search stopped early, each with its last epoch."""
     query = prunings.select().where(prunings.c.search == search)
     return {each.run: each.epoch for each in connection.execute(query)}
 
 
 @transaction
 def past_trials(connection: sa.Connection, search: str, limit: int) -> dict[str, list[Point]]:
-    """Of the search, and of each fresh start of it, whose id goes on with x and a number."""
+    """By search id: this search's, and those of its fresh starts, whose ids add x and a number."""
     query = trials.select().where(trials.c.search.between(search, f"{search}y"))
     found: dict[str, list[Point]] = {}
     for trial in connection.execute(query.where(trials.c.number < limit).order_by(trials.c.number)):
@@ -292,8 +259,32 @@ def past_trials(connection: sa.Connection, search: str, limit: int) -> dict[str,
 @transaction
 def add_trial(connection: sa.Connection, search: str, number: int, point: Point) -> Point:
     """Store a sampler's choice. If another study with this search was first, its choice holds."""
-    add = insert(connection, trials).on_conflict_do_nothing()
-    connection.execute(add.values(search=search, number=number, point=point))
+    connection.execute(upsert(connection, trials).values(search=search, number=number, point=point))
     this = (trials.c.search == search) & (trials.c.number == number)
     stored: Point = connection.execute(sa.select(trials.c.point).where(this)).scalar_one()
     return stored
+
+
+@transaction
+def is_measured(connection: sa.Connection, id: str) -> bool:
+    return bool(connection.scalar(sa.select(runs.c.state == "done").where(runs.c.id == id)))
+
+
+@transaction
+def link_timings(connection: sa.Connection, study: str, wanted: dict[int, Timing]) -> None:
+    """Give the rows at these positions their timings. Any that has no result is queued anew."""
+    add_run = upsert(connection, runs, "state", where=runs.c.state != "done")
+    add_run = add_run.values(split=TIMING, state="queued", seed=0, epochs_done=0, seconds=0)
+    add_link = upsert(connection, links, "current").values(phase=TIMING, number=0, current=True)
+    for position, timing in wanted.items():
+        connection.execute(add_run.values(id=timing.id, settings=timing.settings))
+        connection.execute(add_link.values(study=study, position=position, run=timing.id, point={}))
+
+
+@transaction
+def save_timing(connection: sa.Connection, id: str, report: Report) -> None:
+    """If another driver has measured it meanwhile, that figure stands."""
+    metrics = report.epochs[-1] if report.epochs else None
+    update = runs.update().where(runs.c.id == id, runs.c.state != "done")
+    update = update.values(state=report.state, metrics=metrics, error=report.error)
+    connection.execute(update.values(provenance=report.provenance, finished_at=time.time()))
