@@ -96,7 +96,10 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
     for key in ours | theirs | row.space | reference.row.space:
         # The method is what an arm is there to change, and some settings move no test score.
         setting = row.trainer.setting(key)
-        if setting and (setting.name in SECTIONS["Method"] or setting.traits & OFF_THE_TEST):
+        if setting and (
+            setting.name in SECTIONS["Method"]
+            or setting.traits & (OFF_THE_TEST | Trait.REGULARISES)
+        ):
             continue
         searched = key in row.space, key in reference.row.space
         if key in row.ablate or all(searched):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...studies.records.space import Point, canonical
 from ...studies.records.stored import RowRecord, StudyRecord
+from ...trainers.config.identity import regularisers_on
 from ...trainers.models import MODELS
 from . import names
 
@@ -44,7 +45,9 @@ class Entry:
     def label(self) -> str:
         if not self.model:
             return self.arm
+        searched = dict.fromkeys(self.row.space)  # a searched regulariser counts as on
         bare = self.row.settings.get("method") == "none"
+        bare = bare and not regularisers_on(self.row.settings | searched)
         return f"{self.model} ({self.arm})" if bare else f"{self.model} + {self.arm}"
 
     @property

@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from ...studies.records.stored import RowRecord
+from ...trainers.config.identity import regularisers_on
 from ...trainers.config.recipes import RECIPES
 from ...trainers.declarations.setting import Settings
 from ...trainers.models import MODELS
@@ -170,7 +171,10 @@ def _key(settings: Settings) -> tuple[str, ...]:
 def _matches(name: str, row: RowRecord, settings: Settings) -> list[_CsvLine]:
     """A user's trainer may mean anything by `resnet18`, and may score on another scale."""
     is_export = settings.get("dataset") == "voc" and "years" not in settings
-    return [] if is_export or not row.trainer.declared else _read(name).get(_key(settings), [])
+    if is_export or not row.trainer.declared or regularisers_on(settings):
+        return []
+    is_scoped = any(map(row.trainer.shared_form, settings))  # we would miss how it differs
+    return [] if is_scoped else _read(name).get(_key(settings), [])
 
 
 @cache

@@ -188,6 +188,13 @@ class _Expander:
         for condition, values in arm.where:
             if all(canonical(here[key]) == value for key, value in condition.items()):
                 given |= values
+        for key, each in list(given.items()):
+            shared = self.trainer.shared_form(key)
+            if shared in self.pins:
+                del given[key]
+            elif shared in self.across:
+                message = f"would override {shared}, which stands under across and labels the rows"
+                raise each.entry.error(key, message)
         given |= self.pins
         self._check_dotted(given)
         for ablate in grid(_with_role(given, "ablate")):

@@ -154,18 +154,11 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         state = "queued"
     elif state == "failed" and error is None:
         error = missing_metric(row.metric, run.metrics or {})
-    # Studies that share a run may differ in the settings outside its id. Show this study's.
-    settings, own = run.settings, row.settings | run.point
-    for key in row.trainer.outside_the_id:
-        if key in own:
-            settings[key] = own[key]
-        elif row.trainer.declared[key].default is None:  # so only the other study gave it
-            settings.pop(key, None)
     return RunRecord(
         id=run.id,
         phase=run.phase,
         point=run.point,
-        settings=settings,
+        settings=row.trainer.as_given(run.settings, row.settings | run.point),
         seed=run.seed,
         state=state,
         score=score,

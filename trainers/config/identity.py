@@ -19,7 +19,7 @@ NARROW = 16  # channels; with fewer, a strided 1×1 convolution needs the guard 
 
 NEUTRAL = {name: each.neutral for name, each in SETTINGS.items() if each.neutral is not None}
 _INERT, _INERT_ON_TEST = having(Trait.INERT), having(OFF_THE_TEST)
-_PATHS = having(Trait.PATH)
+_PATHS, _REGULARISING = having(Trait.PATH), having(Trait.REGULARISES)
 
 
 def identity(settings: Settings, code: UserCode, split: str | None = None) -> dict[str, Any]:
@@ -69,3 +69,7 @@ def meets_narrow_fault(settings: Settings) -> bool:
     shortcut = model_of(settings).shortcut
     is_last = settings["channels_last"] or settings.get("compile")  # the compiler turns to it
     return bool(is_last and shortcut and shortcut * settings["width"] < NARROW)
+
+
+def regularisers_on(settings: Settings) -> list[str]:
+    return [key for key in _REGULARISING if settings.get(key, NEUTRAL[key]) != NEUTRAL[key]]

@@ -11,7 +11,7 @@ from ..methods import METHODS, method_named, named_in, scope
 
 
 def spellings(keys: Settings, method: str) -> dict[str, str]:
-    """From the shared name to the scoped one, of a method's settings and its arguments in `keys`."""
+    """From shared names to scoped ones: of a method's settings, and its arguments in `keys`."""
     prefix = f"{scope(method)}."
     found = {each.name: prefix + each.name for each in method_named(method).settings}
     for key in () if method in METHODS else keys:

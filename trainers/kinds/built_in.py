@@ -6,7 +6,8 @@ from typing import Any
 
 from ..config.identity import NEUTRAL, identity, own_callables
 from ..config.resolve import resolve
-from ..config.settings import SETTINGS, check_value, declaration, having
+from ..config.scopes import respelt
+from ..config.settings import CALLABLES, METHOD, SETTINGS, check_value, declaration, having
 from ..data import open_data
 from ..declarations.setting import OFF_THE_TEST, Setting, Settings, Trait
 from ..errors import InputError
@@ -16,10 +17,11 @@ from ..plugins.logged import numbers
 from ..plugins.usercode import UserCode
 from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
 
+_OUTSIDE_THE_ID = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
+
 
 class BuiltIn(Trainer):
     declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
-    outside_the_id = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
 
     def setting(self, key: str) -> Setting | None:
         return declaration(key)
@@ -35,6 +37,21 @@ class BuiltIn(Trainer):
 
     def content(self, settings: Settings, code: UserCode, split: str) -> dict[str, Any]:
         return identity(settings, code, split)
+
+    def as_given(self, stored: dict[str, Any], given: Settings) -> dict[str, Any]:
+        settings = respelt(stored, given)
+        for key in _OUTSIDE_THE_ID:
+            if key in given:
+                settings[key] = given[key]
+            elif SETTINGS[key].default is None:  # so only the other row gave it
+                settings.pop(key, None)
+        return settings
+
+    def shared_form(self, key: str) -> str | None:
+        owner, _, name = key.partition(".")
+        if not name or owner in CALLABLES:
+            return None
+        return f"method.{name}" if declaration(key) is METHOD else name
 
     def metric(self, settings: Settings) -> str:
         return SCORES[model_of(settings).task]

@@ -2,7 +2,7 @@
 
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -48,7 +48,6 @@ class Trainer(ABC):
     metric_names: Mapping[str, str] = field(default_factory=dict)  # by split, if they differ
     declared: ClassVar[Mapping[str, Setting]] = {}  # the settings whose meaning we know
     metric_labels: ClassVar[Mapping[str, str]] = {}  # of the metrics that we know, all percentages
-    outside_the_id: ClassVar[Sequence[str]] = ()  # those that may differ between equal runs
     can_be_timed: ClassVar[bool] = False  # step by step, for `plan` and for a TTM
 
     @property
@@ -80,6 +79,14 @@ class Trainer(ABC):
     @abstractmethod
     def content(self, settings: Settings, code: UserCode, split: str) -> dict[str, Any]:
         """What a run's result depends on, beside its seed and its split."""
+
+    def as_given(self, stored: dict[str, Any], given: Settings) -> dict[str, Any]:
+        """A run's settings as one row has them. Another, which trained it, may have differed."""
+        return stored
+
+    def shared_form(self, key: str) -> str | None:
+        """The setting for all methods, if `key` is its form for one."""
+        return None
 
     def metric(self, settings: Settings) -> str:
         return self.metric_label

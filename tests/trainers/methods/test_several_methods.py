@@ -182,3 +182,11 @@ def test_a_user_s_loss_is_trained_and_resumed_beside_other_methods(start, run, t
 def test_a_method_in_the_wrong_place_is_refused_before_any_run(settle, given, said):
     with pytest.raises(SettingError, match=said):
         prepare(*settle(width=4, **given))
+
+
+def test_one_method_s_value_gives_way_to_a_pin_and_never_mislabels_a_row(tmp_path):
+    text = "arms: {a: {method: sfd1d}, b: {method: [swd1d, sfd1d], search: {swd1d.p: [0.1, 0.2]}}}"
+    row = study_of(text, tmp_path, ["p=0.3"]).rows[1]
+    assert (row.space, row.settings({})["p"]) == ({}, 0.3)
+    with pytest.raises(InputError, match=r"swd1d\.p: would override p, which stands under across"):
+        study_of(f"across: {{p: [0.1, 0.2]}}\n{text}", tmp_path)
