@@ -92,7 +92,7 @@ class ImageFeed:
 
     def as_bytes(self, images: Tensor) -> Tensor:
         """Exactly the pixels that `normalise` was given."""
-        return ((images.permute(0, 2, 3, 1) - self._shift) / self._scale).round_().byte()
+        return images.permute(0, 2, 3, 1).sub(self._shift).div_(self._scale).round_().byte()
 
     def training(self, rng: np.random.Generator) -> Iterator[ImageBatch]:
         order = rng.permutation(self.trained.indices)[: self.count]

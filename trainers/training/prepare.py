@@ -28,7 +28,7 @@ def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> Non
     if download or not isinstance(data.train, Published):
         check_and_decode(settings, data)
     shared_images(settings, code)  # this decodes a set that streams, and so finds a broken file
-    own = [key for key in ("method", "model") if key in dict(own_callables(settings))]
+    own = sorted({key for key, _ in own_callables(settings)} - {"dataset"})
     if own or settings["weights"] != "none":
         _try_model(settings, code, own)
 
