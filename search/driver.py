@@ -7,21 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ..studies.records.run import Run, Timing
 from ..studies.records.versions import Versions
 from ..studies.spec.study import Study
 from ..studies.storage import leases, store
 from ..studies.storage.database import Database
-from ..studies.storage.files import files_folder
 from ..trainers.errors import StoreError
 from . import pinning
-from .execution.job import Job, job_for
 from .mirror import Mirror
 from .planning.planner import Planner
 from .preflight import preflight
 from .scheduling import cluster, signals
 from .scheduling.resources import Pool
-from .scheduling.survey import survey
 
 
 @dataclass(frozen=True)
@@ -35,9 +31,24 @@ class Request:
 
 def run_study(study: Study, db: Database, request: Request, on_tick: Callable[[], None]) -> int:
     """Train what is missing, and return how many runs that was. The outcome is in the store."""
-    with _lease(db) as driver, signals.deadline(lambda: leases.release(db, driver)):
-        store.take_study(db, study.name, study.source, driver)
-        return _Driver(study, db, driver, request, on_tick).run()
+    driver, is_over = leases.new_driver(), threading.Event()
+
+    def keep_renewing() -> None:
+        while not is_over.wait(leases.LEASE_SECONDS / 6):
+            with suppress(StoreError):  # the main thread will meet it too
+                leases.renew(db, driver)
+
+    leases.release_dead(db)
+    leases.renew(db, driver)
+    threading.Thread(target=keep_renewing, daemon=True).start()
+    try:
+        with signals.deadline(lambda: leases.release(db, driver)):
+            store.take_study(db, study.name, study.source, driver)
+            return _Driver(study, db, driver, request, on_tick).run()
+    finally:
+        is_over.set()
+        with suppress(StoreError):  # then it is freed as a dead driver's
+            leases.release(db, driver)
 
 
 class _Driver:
@@ -72,16 +83,12 @@ class _Driver:
 
     def needs_workers(self) -> bool:
         has_moved = self.planner.timings.of_rows and self.pins.place != self.place
-        is_unchecked = (
-            self.study.trainer.minds_hardware(False) and not self.pins.place
-        )  # schema 0001
-        return (
-            bool(has_moved or is_unchecked or self.request.retrain_older)
-            or not self.planner.finished
-        )
+        # Under schema 0001, no worker was asked for its hardware.
+        is_unchecked = self.study.trainer.minds_hardware(has_gpu=False) and not self.pins.place
+        return any((has_moved, is_unchecked, self.request.retrain_older, not self.planner.finished))
 
     def changes_meanwhile(self) -> str | None:
-        """Runs from before and after an edit must not make one table, so the former leave it."""
+        """If an input was edited meanwhile, take the earlier runs out of the table, and say so."""
         if not self.study.reads_files or not (planner := self.plan()).finder.outdated:
             return None
         self.planner = planner
@@ -106,7 +113,7 @@ class _Driver:
         retrains = self.request.retrain_older
         if not (retrains or self.study.trainer.minds_hardware(self.had_gpus)):
             return None
-        found = survey(self.study, self.pool)
+        found = cluster.survey(self.study.trainer, self.study.code, self.pool)
         pins = pinning.renewed(self.pins, found.hardware, self.study, self.db)
         self.pins = replace(pins, place=self.place)
         return pinning.present_versions(self.plan(), found.versions) if retrains else None
@@ -137,15 +144,11 @@ class _Driver:
 
             while go_on():
                 if self.planner.has_work:
-                    Dispatcher(self.planner, self.pool, self.job, go_on).run(scratch)
+                    Dispatcher(self.planner, self.pool, go_on).run(scratch)
                 else:
                     time.sleep(0.1)
             self.update(notice=self.pool.cards.notice)
         return self.planner.trained
-
-    def job(self, work: Run | Timing, prunable: bool) -> Job:
-        options, files = self.study.options, files_folder(self.db)
-        return job_for(work, options, files, prunable=prunable, needs_gpu=self.had_gpus)
 
     def tick(self) -> bool:
         if time.monotonic() - self.synced_at > 1:
@@ -162,23 +165,3 @@ class _Driver:
             self.on_tick()
         is_over = self.planner.finished or self.planner.give_up or self.is_paused
         return not (is_over or self.gpus_came)
-
-
-@contextmanager
-def _lease(db: Database) -> Iterator[str]:
-    driver, is_over = leases.new_driver(), threading.Event()
-
-    def keep_renewing() -> None:
-        while not is_over.wait(leases.LEASE_SECONDS / 6):
-            with suppress(StoreError):  # the main thread will meet it too
-                leases.renew(db, driver)
-
-    leases.release_dead(db)
-    leases.renew(db, driver)
-    threading.Thread(target=keep_renewing, daemon=True).start()
-    try:
-        yield driver
-    finally:
-        is_over.set()
-        with suppress(StoreError):  # then it is freed as a dead driver's
-            leases.release(db, driver)

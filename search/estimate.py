@@ -3,9 +3,10 @@
 import math
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple
 
 from ..studies.records.pins import Pins
 from ..studies.records.space import canonical
@@ -27,8 +28,7 @@ _TIMING_SECONDS = 1.5
 _PATIENCE_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(NamedTuple):
     """A row's runs that are still to train. One that an earlier row shares counts there."""
 
     plan: RowPlan
@@ -60,25 +60,21 @@ class Estimate:
                 search += plan.row.budget.search_runs - len(plan.links)
                 confirm += study.options.seeds
             self.needs.append(Need(plan, search, confirm))
-
-    @property
-    def stored(self) -> int:
-        return len(self._stored)
-
-    @property
-    def missing(self) -> int:
-        return sum(need.search + need.confirm for need in self.needs)
+        self.stored = len(self._stored)
+        self.missing = sum(need.search + need.confirm for need in self.needs)
 
     def seconds(self, parallel: int | None) -> tuple[float | None, int]:
         """The time on this machine, and the runs at a time. Only our own trainer can be timed."""
         preflight(self.study, download=False)
-        share = share_out(self.study.options, [_this_machine()], parallel)
-        slots = share.slots([_this_machine()])
-        if not self.study.trainer.can_be_timed:
-            each = self._stored_seconds()
-            return each and each * math.ceil(self.missing / slots), slots
         import torch
 
+        here: list[dict[str, float]] = [{"CPU": allowed_cores(), "GPU": torch.cuda.device_count()}]
+        share = share_out(self.study.options, here, parallel)
+        slots = share.slots(here)
+        if not self.study.trainer.can_be_timed:
+            found = store.run_states(self._db, self._stored).values() if self._db else []
+            seconds = [run.seconds for run in found if run.state == "done"]
+            return fmean(seconds) * math.ceil(self.missing / slots) if seconds else None, slots
         if share.gpus:
             require_gpu()
         torch.set_num_threads(share.threads)
@@ -101,11 +97,6 @@ class Estimate:
 
         here = Hardware(best_precision(cpu=self.study.options.gpus_per_run == 0), pins.device)
         return pinning.renewed(pins, here, self.study, self._db)
-
-    def _stored_seconds(self) -> float | None:
-        found = store.run_states(self._db, self._stored).values() if self._db else []
-        seconds = [run.seconds for run in found if run.state == "done"]
-        return fmean(seconds) if seconds else None
 
 
 class _Stopwatch:
@@ -134,9 +125,3 @@ class _Stopwatch:
             self._timed[exact] = estimate_seconds(settings, row.code)
             self._timed.setdefault(rough, self._timed[exact])
         return self._timed[exact]
-
-
-def _this_machine() -> dict[str, float]:
-    import torch
-
-    return {"CPU": allowed_cores(), "GPU": torch.cuda.device_count()}

@@ -66,21 +66,19 @@ def _row(study: StudyRecord, title: str) -> RowRecord:
 
 def _card(study: Study, run: RunRecord, weights: Path) -> dict[str, Any]:
     data = open_data(run.settings, study.code)
-    statistics = normalisation.recorded(weights) or _statistics(study, run)
+    statistics = normalisation.recorded(weights)
+    if not statistics:  # weights kept under schema 0001 do not record them
+        from ..trainers.training.tasks import open_task
+
+        feed = open_task(run.settings, data, "test").feed
+        statistics = getattr(feed, "statistics", None)
+    statistics = statistics or normalisation.fixed_statistics(run.settings)
     return {
         "settings": {key: value for key, value in run.settings.items() if key != "data_dir"},
         "classes": data.class_names,
         "white": getattr(data.train, "white", None),
         **statistics._asdict(),
     }
-
-
-def _statistics(study: Study, run: RunRecord) -> normalisation.Statistics:
-    """Weights kept under schema 0001 do not record them."""
-    from ..trainers.training.tasks import open_task
-
-    feed = open_task(run.settings, open_data(run.settings, study.code), "test").feed
-    return getattr(feed, "statistics", None) or normalisation.fixed_statistics(run.settings)
 
 
 def _code(
@@ -90,19 +88,15 @@ def _code(
     found, root = details.load(db, run.id), study.code.root.resolve()
     inputs = found.inputs or Inputs(str(root), "", {}, [])
     pinned = study.pinned(Pins(run.settings["precision"]))
-    now = next(each for each in pinned.rows if each.title == row.title).run(
-        run.point, run.seed, "test"
-    )
+    now = next(each for each in pinned.rows if each.title == row.title)
     changed = next(Project(root, study.options.ignore).changes(inputs), None)
-    if changed or now.id != found.content_id:
+    if changed or now.run(run.point, run.seed, "test").id != found.content_id:
         what = changed[0] if changed else "the code or the data"
         raise InputError(f"{what} has changed since {row.title} was trained; run the study again")
     if not study.code.is_used():
         return {}, Path("code")
-    read = [
-        path for name in inputs.files if (path := Path(os.path.normpath(root / name))).is_file()
-    ]
-    small = [path for path in read if path.stat().st_size <= _COPIED_BYTES]
+    read = [Path(os.path.normpath(root / name)) for name in inputs.files]
+    small = [path for path in read if path.is_file() and path.stat().st_size <= _COPIED_BYTES]
     files = [path for path in small if path.suffix == ".py" or len(small) <= _COPIED_FILES]
     files += [path.resolve() for path in study.code.files() if path.resolve().is_relative_to(root)]
     top = os.path.commonpath([root, *(path.parent for path in files)])

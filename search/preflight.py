@@ -9,7 +9,7 @@ from ..trainers.errors import SettingError
 def preflight(study: Study, *, download: bool = True) -> None:
     for key in ("sampler", "pruner"):
         if ":" in (spec := getattr(study.options, key) or ""):
-            from .samplers.sampling import from_factory, quiet
+            from .samplers.ask_and_tell import from_factory, quiet
 
             with study.entries[key].blamed(key), quiet(spec):
                 from_factory(study.code, spec, key, 0)

@@ -76,7 +76,7 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # Ray blocks SIGINT
     with suppress(ConnectionError):
         control.sendall(_NUMBER.pack(os.getpid()))
-        for module in (f"{__package__}.child", *sys.argv[2:]):
+        for module in (f"{__package__}.job", *sys.argv[2:]):
             with suppress(Exception):  # the run will meet it again, and report it
                 import_module(module)
         gc.freeze()  # or each run's collections would copy the libraries' pages
@@ -85,7 +85,7 @@ def main() -> None:
 
 
 def _serve(control: socket.socket) -> None:
-    from .child import live
+    from .job import live
 
     woken, waker = socket.socketpair()
     waker.setblocking(False)

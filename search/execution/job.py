@@ -1,15 +1,21 @@
-"""A run or a timing with all that its process needs to know, and the words for its errors."""
+"""A run or a timing, with all that its own process needs to know, and what that process does."""
 
+import atexit
+import gc
+import io
+import logging
 import os
 import random
 import socket
 import sys
 import traceback
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import ClassVar
+from typing import NoReturn
 
 import numpy as np
 
@@ -17,7 +23,7 @@ from ...studies.records.run import Provenance, Run, Timing
 from ...studies.spec.options import Options
 from ...studies.storage.files import weights_file
 from ...trainers import kinds
-from ...trainers.errors import InputError
+from ...trainers.errors import InputError, Killed
 from ...trainers.kinds.trainer import Order, Tell, Trainer
 from ...trainers.plugins.logged import Metrics, numbers
 from ...trainers.plugins.usercode import UserCode
@@ -41,7 +47,6 @@ class Job(ABC):
     needs_gpu: bool = False
     prunable: bool = False
     is_stored: bool = True  # else nothing will resume or reuse it
-    needs_whole_card: ClassVar[bool] = False
 
     @cached_property
     def trainer(self) -> Trainer:
@@ -54,9 +59,6 @@ class Job(ABC):
     @abstractmethod
     def has_diverged(self, metrics: Metrics) -> bool: ...
 
-    def set_up(self) -> None:  # noqa: B027
-        """Called in the job's own process, before any of the user's code is loaded."""
-
     def left_by_attempts(self) -> list[Path]:
         """The files from which a later attempt goes on."""
         return []
@@ -67,19 +69,19 @@ class Job(ABC):
             found["code"] = sorted(os.path.relpath(path, code.root) for path in files)
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
             found["threads"] = int(threads)
-        if device := self.trainer.hardware(code, self.needs_gpu).device:
-            found["device"] = device
+        if self.trainer.minds_hardware(has_gpu=False):  # a user's program sets up its own GPU
+            found["device"] = self.trainer.hardware(code, self.needs_gpu).device
         return found
 
 
 @dataclass(frozen=True)
 class TimingJob(Job):
     timing: Timing
-    needs_whole_card = True
 
     def perform(self, code: UserCode, tell: Tell) -> None:
         from ...trainers.training.speed import step_ratio
 
+        _seed(0)
         tell(numbers({"ttm": step_ratio(self.timing.settings, self.timing.reference, code)}))
 
     def has_diverged(self, metrics: Metrics) -> bool:
@@ -111,23 +113,17 @@ class TrainingJob(Job):
         return self._of_attempts("files") if is_needed else None
 
     def perform(self, code: UserCode, tell: Tell) -> None:
-        self.trainer.train(self.order, code, tell)
-
-    def has_diverged(self, metrics: Metrics) -> bool:
-        return metrics[self.run.metric] is None
-
-    def set_up(self) -> None:
-        """Every run starts alike, even one whose trainer seeds nothing."""
-        random.seed(self.run.seed)
-        np.random.seed(self.run.seed)
-        if "torch" in sys.modules:
-            sys.modules["torch"].manual_seed(self.run.seed)
+        _seed(self.run.seed)
         if self.file_log:
             path = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
             os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
             os.environ[sitecustomize.LOG] = str(self.file_log)
             if not self.trainer.words:  # a command's own Python finds it on that path
                 sitecustomize.install(str(self.file_log))
+        self.trainer.train(self.order, code, tell)
+
+    def has_diverged(self, metrics: Metrics) -> bool:
+        return metrics[self.run.metric] is None
 
     def left_by_attempts(self) -> list[Path]:
         return [file for file in (self.order.checkpoint, self.order.journal, self.file_log) if file]
@@ -148,6 +144,14 @@ def job_for(work: Run | Timing, options: Options, files: Path, **how: bool) -> J
     return TrainingJob(options, files, work, **how)
 
 
+def _seed(seed: int) -> None:
+    """Every run starts alike, even one whose trainer seeds nothing."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
+
+
 def error_text(error: BaseException) -> str:
     """The traceback, and last a line that stands for it in summaries."""
     message = " ".join(str(error).split())[:1000]
@@ -161,3 +165,65 @@ def error_text(error: BaseException) -> str:
     elif "No space left on device" in message or "Disk quota exceeded" in message:
         summary = f"{_DISK_ADVICE} ({summary})"
     return "".join(traceback.format_list(own[-15:])) + summary
+
+
+class _Stop(BaseException):
+    """Unwinds a run that was pruned or has diverged, past any `except Exception`."""
+
+
+def live(channel_descriptor: int, stdin: int, output: int) -> NoReturn:
+    """The life of a job's process. It tells its news over the channel, as (kind, value)."""
+    atexit.register(_wind_up)
+    try:
+        for source, target in ((stdin, 0), (output, 1), (output, 2)):
+            os.dup2(source, target)
+        os.close(stdin)
+        os.close(output)
+        os.set_inheritable(channel_descriptor, False)
+        channel = Connection(channel_descriptor)
+        channel.send(("end", _run(channel, *channel.recv())))
+    finally:
+        sys.exit()
+
+
+def _wind_up() -> None:
+    """Flush files and exit at once, after Python has run the user's threads and exit handlers.
+
+    Handlers run newest first, so this skips the preloaded libraries' and the slow unload of torch.
+    """
+    try:
+        logging.shutdown()
+        for each in (*gc.get_objects(), sys.stdout, sys.stderr):
+            if issubclass(type(each), io.IOBase):
+                with suppress(Exception):  # it is closed already
+                    each.flush()
+    finally:
+        os._exit(0)
+
+
+def _run(channel: Connection, job: Job, code: UserCode) -> tuple[str, str | None]:
+    """Its last state, and its error."""
+
+    def tell(metrics: Metrics) -> None:
+        try:
+            channel.send(("epoch", metrics))
+            if job.prunable and not job.has_diverged(metrics):
+                channel.recv()  # the channel is closed if the run is not to go on
+        except (EOFError, OSError):
+            raise _Stop from None
+        if job.has_diverged(metrics):
+            raise _Stop
+
+    try:
+        channel.send(("provenance", job.provenance(code)))
+        with suppress(OSError):  # another machine may not have the study's folder
+            os.chdir(code.root)
+        sys.argv = [job.options.trainer or "bandsweep"]
+        job.perform(code, tell)
+    except _Stop:
+        return "diverged", None
+    except Killed as killed:
+        return "killed", str(killed)
+    except BaseException as error:  # sys.exit(1) in a user's trainer included
+        return "failed", error_text(error)
+    return "done", None

@@ -1,7 +1,9 @@
 """Following a run's process from outside, for a Ray worker or for `bandsweep train`."""
 
 import os
+import re
 import signal
+import threading
 import time
 from collections.abc import Generator, Iterator
 from concurrent import futures
@@ -13,18 +15,19 @@ from ...studies.records.progress import duration
 from ...studies.records.run import Provenance, Report
 from ...studies.spec.options import Options
 from ...trainers.errors import ending
+from ...trainers.kinds.printed import as_shown
 from ...trainers.plugins.usercode import UserCode
 from .host import Host
 from .job import Job, TrainingJob
-from .libraries import versions
-from .output import Output
-from .recording import Recording
+from .recording import Recording, versions
 
 ANSWER_SECONDS = 0.5
 _OUTPUT_SECONDS = 5  # between copies of the output while the run goes on
 _GRACE_SECONDS = 1.5  # for the `finally` clauses of a run that is stopped
 _WIND_UP_SECONDS = 60  # for the threads and exit handlers of one that is done
 _ERROR_LINES = 15
+FIRST_CHARACTERS, LAST_CHARACTERS = 16_000, 48_000
+_RAW_BYTES = 2**19  # at each end; progress bars shrink to a line each
 
 
 @dataclass
@@ -54,15 +57,13 @@ def follow(host: Host, job: Job, code: UserCode) -> Generator[News, None, None]:
 class _Process:
     def __init__(self, host: Host, job: Job, code: UserCode) -> None:
         self._host, self._job, self._code = host, job, code
-        self._record = (
-            Recording(job, code) if isinstance(job, TrainingJob) and job.file_log else None
-        )
+        self._record = None
+        if isinstance(job, TrainingJob) and job.file_log:
+            self._record = Recording(job, job.file_log, code)
         # A resumed run tells its earlier epochs at once, and a command prints when it likes.
-        is_resumed = any(
-            file.exists() for file in job.left_by_attempts() if file.suffix != ".files"
-        )
+        is_resumed = any(f.exists() for f in job.left_by_attempts() if f.suffix != ".files")
         self._is_paced = not (is_resumed or job.trainer.words)
-        self._output = Output() if job.is_stored else None
+        self._output = _Output() if job.is_stored else None
         self._channel, theirs = Pipe()
         with theirs, open(os.devnull) as nothing:  # noqa: PTH123
             streams = [nothing.fileno(), self._output.descriptor] if self._output else [0, 2]
@@ -104,18 +105,16 @@ class _Process:
         self._add_output(news, is_due=True)
         if news.error and news.output:
             tail = (line[-300:] for line in news.output.strip().split("\n")[-_ERROR_LINES:])
-            news.error = "\n".join(
-                ["Its output ends:", *(f"| {line}" for line in tail), news.error]
-            )
+            news.error = "\n| ".join(["Its output ends:", *tail]) + f"\n{news.error}"
         if news.state in ("done", "diverged"):
             self._forget_attempts()
         yield news
 
     def stop(self) -> None:
-        if self._exit_code is None and self._is_waiting and self._job.prunable:
-            self._end()
-            self._forget_attempts()
+        is_pruned = self._exit_code is None and self._is_waiting and self._job.prunable
         self._end()
+        if is_pruned:
+            self._forget_attempts()
 
     def _listen(self, news: News) -> None:
         """Until it is time to answer, or the run waits or is over."""
@@ -189,3 +188,36 @@ class _Process:
     def _forget_attempts(self) -> None:
         for file in self._job.left_by_attempts():
             file.unlink(missing_ok=True)
+
+
+class _Output:
+    """The start and the end of what a run prints. A thread reads it, so that no run waits."""
+
+    def __init__(self) -> None:
+        reading, self.descriptor = os.pipe()
+        self.size = 0
+        self._start, self._end = bytearray(), bytearray()
+        self._thread = threading.Thread(target=self._drain, args=[reading], daemon=True)
+        self._thread.start()
+
+    def text(self, *, is_over: bool = False) -> str:
+        if is_over:
+            self._thread.join(2)
+        size, start, end = self.size, bytes(self._start), bytes(self._end)
+        if size <= len(start) + len(end):
+            first = last = as_shown(start + end)
+            if len(first) <= FIRST_CHARACTERS + LAST_CHARACTERS:
+                return first
+        else:
+            first, last = as_shown(start), as_shown(end)
+        # Cut between words, so that no half of a secret is left.
+        first = re.sub(r"^\S{0,200}", "", first[:FIRST_CHARACTERS][::-1])[::-1]
+        last = re.sub(r"^\S{0,200}", "", last[-LAST_CHARACTERS:])
+        return f"{first}\n[… the middle of {size:,} bytes is left out …]\n{last}"
+
+    def _drain(self, reading: int) -> None:
+        with open(reading, "rb", buffering=0) as pipe:
+            while chunk := pipe.read(2**16):
+                (self._start if len(self._start) < _RAW_BYTES else self._end).extend(chunk)
+                del self._end[:-_RAW_BYTES]
+                self.size += len(chunk)

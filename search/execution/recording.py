@@ -1,41 +1,37 @@
-"""From the log of the files that a run opened to the record of what it used."""
+"""What a run used: the files in the log of what it opened, and the versions of its libraries."""
 
 import ast
 import os
+import platform
 import re
 import shutil
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import distributions
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...studies.records.inputs import (
-    ABSENT,
-    LISTED,
-    READ_BACK,
-    READ_FIRST,
-    UNKNOWN,
-    Inputs,
-    Project,
-    members,
-)
+from ...studies.records import inputs
+from ...studies.records.inputs import ABSENT, READ_BACK, READ_FIRST, Inputs, Project, members
 from ...trainers.cache import cache_folder
 from ...trainers.declarations.setting import Trait
+from ...trainers.kinds import Trainer
 from ...trainers.plugins.usercode import UserCode
 from .hook.sitecustomize import APPEND, KINDS, LIBRARIES, LIST, MISS, READ, UPDATE, WRITE
 from .job import TrainingJob
-from .libraries import of_modules
 
 _START = "s"
 _PACKAGE = Path(__file__).parents[2]
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/System")
 _SYSTEM_TOO = ("/usr/bin", "/usr/include", "/usr/lib", "/usr/local/lib", "/usr/share", "/var/cache")
 _CLOCK_LAG = 0.02  # files are stamped by a coarser clock
+_project = cache(Project)  # a worker's runs share one, as it remembers the files' hashes
+_OURS = ("bandsweep", "torch", "torchvision", "numpy", "pillow", "optuna", "ray")
 
 
 class Found(NamedTuple):
@@ -45,15 +41,14 @@ class Found(NamedTuple):
 
 
 class Recording:
-    """Making one begins an attempt. What an earlier one left serves only if its files stand."""
+    """Begins an attempt at a run. An earlier one is resumed only if its inputs are unchanged."""
 
-    def __init__(self, job: TrainingJob, code: UserCode) -> None:
-        assert job.file_log
-        self._job, self._log = job, job.file_log
+    def __init__(self, job: TrainingJob, log: Path, code: UserCode) -> None:
+        self._job, self._log = job, log
         self._project = _project(code.root, job.options.ignore)
         self._cached: tuple[int, Found] | None = None
         self._log.parent.mkdir(parents=True, exist_ok=True)
-        if not self._log.exists() or not _Reading(job, self._project).stands():
+        if not self._log.exists() or not _Reading(job, log, self._project).stands():
             shutil.rmtree(job.order.out, ignore_errors=True)
             for file in job.left_by_attempts() if self._log.exists() else ():
                 file.unlink(missing_ok=True)
@@ -62,17 +57,16 @@ class Recording:
     def read(self) -> Found:
         size = self._log.stat().st_size
         if self._cached is None or self._cached[0] != size or size < 100_000:
-            self._cached = size, _Reading(self._job, self._project).found()
+            self._cached = size, _Reading(self._job, self._log, self._project).found()
             self._project.save()
         return self._cached[1]
 
 
 class _Reading:
-    def __init__(self, job: TrainingJob, project: Project) -> None:
-        assert job.file_log
+    def __init__(self, job: TrainingJob, log: Path, project: Project) -> None:
         self._job, self._project = job, project
         self._opened: dict[str, dict[str, float]] = {kind: {} for kind in _START + KINDS}
-        for entry in os.fsdecode(job.file_log.read_bytes()).split("\0")[:-1]:
+        for entry in os.fsdecode(log.read_bytes()).split("\0")[:-1]:
             stamp, kind, path = entry.split(" ", 2)
             if path.endswith(".pyc") and kind == READ:
                 with suppress(ValueError):
@@ -93,11 +87,8 @@ class _Reading:
     def stands(self) -> bool:
         """Whether all that it has read, or may have read from C, is as it was."""
         last_epoch = max(self._started, _changed_at(str(self._job.order.journal)))
-        read = {
-            path: last_epoch
-            for each in filter(self._may_be_input, self._named())
-            for path in _all(each)
-        }
+        named = filter(self._may_be_input, self._named())
+        read = {path: last_epoch for each in named for path in _all(each)}
         read |= {path: self._started for each in self._given() for path in _all(each)} | self._read
         is_changed = (_changed_at(path) > read[path] for path in read.keys() - self._written)
         return self._project.root in self._opened[_START] and not any(is_changed)
@@ -112,7 +103,7 @@ class _Reading:
             if path not in self._written:
                 files[path], changed_at = project.look(path)
                 if changed_at > when:
-                    files[path] = UNKNOWN
+                    files[path] = inputs.UNKNOWN
                 elif changed_at > self._started:  # written from C, or by another run
                     outputs.add(path)
         for path in filter(self._counts, self._opened[MISS]):
@@ -120,12 +111,12 @@ class _Reading:
                 files[path] = ABSENT
         for pattern in self._listings():
             patterns.append(pattern)
-            files.update({path: LISTED for path in members(pattern) if path not in files})
+            files.update({path: inputs.LISTED for path in members(pattern) if path not in files})
         names = {project.name(path): state for path, state in files.items()}
-        inputs = Inputs(project.root, socket.gethostname(), names, [*map(project.name, patterns)])
+        record = Inputs(project.root, socket.gethostname(), names, [*map(project.name, patterns)])
         marks = {project.name(path): (project.mark(path), self._use(path)) for path in outputs}
         return Found(
-            inputs.pack() if names or patterns else None,
+            record.pack() if names or patterns else None,
             {name: (mark, use) for name, (mark, use) in marks.items() if mark != ABSENT or use},
             self._libraries(),
         )
@@ -207,15 +198,10 @@ class _Reading:
         modules = {name for path in sources for name in _imported(path, _changed_at(path))}
         if self._job.trainer.words and modules & {"timm", "lightning", "pytorch_lightning"}:
             modules.add("torch")
-        return of_modules(modules - sys.stdlib_module_names, tuple(self._opened[LIBRARIES]))
+        return _of_modules(modules - sys.stdlib_module_names, tuple(self._opened[LIBRARIES]))
 
     def _absolute(self, text: str) -> str:
         return os.path.abspath(os.path.join(self._project.root, os.path.expanduser(text)))
-
-
-@cache
-def _project(root: Path, ignore: tuple[str, ...]) -> Project:
-    return Project(root, ignore)
 
 
 def _changed_at(path: str) -> float:
@@ -258,3 +244,38 @@ def _imported(path: str, changed_at: float) -> frozenset[str]:
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 names.append(node.module)
     return frozenset(name.partition(".")[0] for name in names)
+
+
+def versions(trainer: Trainer, code: UserCode) -> dict[str, str]:
+    """Of our libraries, and of those that the user's code imports.
+
+    A command may have a Python of its own, so only its record tells the libraries that it used.
+    """
+    path = tuple(sys.path)
+    if trainer.words:
+        return dict(_named(("bandsweep",), path))
+    found = {"python": platform.python_version()} | _named(_OURS, path)
+    return found | _of_modules(code.libraries() - {*_OURS, "PIL"}, path)
+
+
+def _of_modules(modules: Iterable[str], path: tuple[str, ...]) -> dict[str, str]:
+    return dict(pair for module in sorted(modules) for pair in _installed(path).get(module, []))
+
+
+@cache
+def _named(names: tuple[str, ...], path: tuple[str, ...]) -> dict[str, str]:
+    firsts = {name: next(iter(distributions(name=name, path=list(path))), None) for name in names}
+    return {name: found.version for name, found in firsts.items() if found}
+
+
+@cache
+def _installed(path: tuple[str, ...]) -> dict[str, list[tuple[str, str]]]:
+    """Each top-level module's distributions. The standard library's map is of this Python alone."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for each in reversed(list(distributions(path=list(path)))):  # the first on the path counts
+        listed = each.read_text("top_level.txt") or each.read_text("RECORD") or ""
+        modules = {line.split("/")[0].split(".")[0].strip() for line in listed.splitlines()}
+        metadata = each.metadata
+        for module in modules:
+            found.setdefault(module, []).append((metadata["Name"], metadata["Version"]))
+    return found

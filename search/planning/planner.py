@@ -24,7 +24,6 @@ MAX_ATTEMPTS = 4
 @dataclass
 class _Live:
     link: Link
-    prunable: bool
     seconds_before: float  # of its earlier attempts
     seconds: float = 0.0
     epochs: int = 0
@@ -36,9 +35,7 @@ class Planner:
 
     def __init__(self, study: Study, db: Database | None, versions: Versions | None = None) -> None:
         self.study, self._db, self.finder = study, db, Finder(study, db, versions)
-        self.plans = [
-            RowPlan(row, position, self.finder) for position, row in enumerate(study.rows)
-        ]
+        self.plans = [RowPlan(row, index, self.finder) for index, row in enumerate(study.rows)]
         self.give_up: str | None = None
         self.trained = 0
         self._driver = ""
@@ -46,10 +43,9 @@ class Planner:
         self._changed: list[Link] = []
         self._live: dict[str, _Live] = {}
         self._elsewhere: set[str] = set()  # being trained by another driver
-        self._failed: set[str] = set()  # by now; not tried again until the next command
-        self._failed_before: set[str] = set()
+        self._failed: set[str] = set()  # in this command, which does not try them again
+        self._failed_before: set[str] = set()  # in an earlier command
         self._first_errors: list[str] | None = []  # None once a run has ended otherwise
-        self._pruned: dict[str, dict[str, int]] = {}  # rows with one search share its verdicts
         self._attempts: Counter[str] = Counter()
         self._searching = dict(enumerate(self.plans))
         self._confirming: deque[Link] = deque()
@@ -57,8 +53,12 @@ class Planner:
         self._comparisons: dict[str, list[RowPlan]] = {}
         for plan in self.plans:
             self._comparisons.setdefault(canonical(plan.row.across), []).append(plan)
+        pruned: dict[str, dict[str, int]] = {}  # rows with one search share its verdicts
         for plan in self.plans:
-            self._catch_up(plan)
+            if db and plan.row.options.pruner:
+                stored = store.pruned_runs(db, plan.search_id)
+                plan.pruned = pruned.setdefault(plan.search_id, stored)
+            self._extend(plan, [])
 
     @property
     def db(self) -> Database:
@@ -114,7 +114,7 @@ class Planner:
                 continue
             plan = self.plans[link.position]
             plan.in_flight += 1
-            self._live[link.run.id] = _Live(link, plan.may_prune(link), seconds)
+            self._live[link.run.id] = _Live(link, seconds)
             return link.run, plan.may_prune(link)
         return None
 
@@ -126,7 +126,7 @@ class Planner:
             return self.timings.report(self.db, run_id, report)
         live = self._live[run_id]
         run, plan = live.link.run, self.plans[live.link.position]
-        pruner = plan.pruner if live.prunable else None
+        pruner = plan.pruner if plan.may_prune(live.link) else None
         pruned_by = None
         if pruner and pruner.should_stop(run, report.epochs) and report.state == "running":
             searches = {self.plans[link.position].search_id for link in self._wanted[run_id]}
@@ -163,7 +163,7 @@ class Planner:
         self.report(run_id, replace(report, state=state, error=error))
 
     def requeue_live(self) -> None:
-        for run_id in list(self._live):
+        for run_id in [*self._live, *self.timings.live]:
             self.report(run_id, Report(state="queued"))
 
     def poll(self) -> None:
@@ -183,25 +183,16 @@ class Planner:
                 self._settle(run_id, result)
 
     def take_changed(self) -> list[Link]:
-        """The runs that may have changed since the last call, and all that are not at rest."""
+        """The runs that may have changed since the last call, and all that are being trained."""
         changed, self._changed = self._changed, []
-        return changed + [
-            link for id in (*self._live, *self._elsewhere) for link in self._wanted[id]
-        ]
-
-    def _catch_up(self, plan: RowPlan) -> None:
-        if self._db and plan.row.options.pruner:
-            stored = store.pruned_runs(self._db, plan.search_id)
-            plan.pruned = self._pruned.setdefault(plan.search_id, stored)
-        self._extend(plan, [])
+        running = (*self._live, *self._elsewhere)
+        return changed + [link for id in running for link in self._wanted[id]]
 
     def _neediest(self) -> RowPlan | None:
         """The first row with the fewest live runs: a sampler does best when it has seen all."""
         best = None
         for plan in self._searching.values():
-            if (plan.ready or plan.explore.is_open) and (
-                not best or plan.in_flight < best.in_flight
-            ):
+            if (plan.ready or plan.can_sample) and (not best or plan.in_flight < best.in_flight):
                 best = plan
                 if not plan.in_flight:
                     break
@@ -215,23 +206,21 @@ class Planner:
         if not plan.ready:
             point = plan.propose()
             if point is not None:
-                point = store.add_trial(self.db, plan.search_id, len(plan.explore.points), point)
-            self._extend(plan, [] if point is None else plan.try_point(point))
+                point = store.add_trial(self.db, plan.search_id, len(plan.points), point)
+            self._extend(plan, [] if point is None else plan.try_points([point]))
         return plan.ready.popleft() if plan.ready else None
 
     def _extend(self, plan: RowPlan, links: list[Link]) -> None:
         """Add runs to a row, and go on through every stage that is already stored."""
-        new = list(links)
-        was_settled = plan.settled
+        new, was_settled = list(links), plan.settled
         self._look_up(plan, links)
         while links := plan.next_stage():
             new += links
             self._look_up(plan, links)
         just_settled = plan.settled and not was_settled
         if self._driver and (new or just_settled):
-            store.extend_row(
-                self.db, self.study.name, plan.position, new, just_settled, plan.winner
-            )
+            name = self.study.name
+            store.extend_row(self.db, name, plan.position, new, just_settled, plan.winner)
         if just_settled:
             del self._searching[plan.position]
             self._time_steps(plan)
@@ -262,7 +251,7 @@ class Planner:
         self._teach_pruner(plan, links)
 
     def _teach_pruner(self, plan: RowPlan, links: list[Link]) -> None:
-        """Stored runs are yardsticks too."""
+        """The pruner compares new runs with the stored ones too."""
         if not (self._db and plan.pruner):
             return
         done = [link.run for link in links if plan.may_prune(link) and link.run.id in plan.outcomes]

@@ -5,22 +5,25 @@ trained under a new id, since another study's table may be made of the old ones.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
 from itertools import count
-from typing import Any
 
-from ...studies.records.inputs import Project
+from ...studies.records.inputs import ABSENT, LISTED, READ_BACK, READ_FIRST, Inputs, Project
 from ...studies.records.run import Run, id_of
 from ...studies.records.space import Point
 from ...studies.records.versions import Versions, differing
 from ...studies.spec.row import Row
 from ...studies.spec.study import Study
 from ...studies.storage import candidates, store
+from ...studies.storage.candidates import Candidate, Writer
 from ...studies.storage.database import Database
 from ...studies.storage.files import kept_weights
-from .staleness import Staleness
 
 _OVER = ("done", "diverged")
+_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".tar", ".safetensors")
+_USE_OUT = "Have each run write to its own folder, {out}"
+
+Written = dict[str, list[Writer]]
 
 
 class Finder:
@@ -30,9 +33,10 @@ class Finder:
         self._study, self._db, self._versions = study, db, versions or {}
         self._project = Project(study.code.root, study.options.ignore)
         self._ids: dict[str, str] = {}
-        self._staleness = db and Staleness(db, self._project)
-        self.reasons: dict[str, str] = {}  # for each run to train that has a stored forerunner
-        self.outdated: set[str] = set()  # those of them that nothing has begun on
+        self._staleness = db and _Staleness(db, self._project)
+        self._own_searches = set(store.searches(db, study.name).values() if db else ())
+        self.reasons: dict[str, str] = {}  # by a new run's id: why the stored one will not do
+        self.outdated: set[str] = set()  # those of these ids that are not in the store yet
 
     def locate(self, runs: list[Run]) -> list[Run]:
         """The runs under the ids that they have in the store, or will have."""
@@ -54,15 +58,15 @@ class Finder:
             return row.search_id, row.grid
         limit = row.budget.explored
         stored = store.past_trials(self._db, row.search_id, limit) if self._db else {}
-        for id in sorted(stored, key=lambda id: (id not in self._searches, id)):
+        for id in sorted(stored, key=lambda id: (id not in self._own_searches, id)):
             runs = self.locate([row.search_run(point, 0) for point in stored[id]])
             if self.outdated.isdisjoint(run.id for run in runs):
                 return id, stored[id]
         ids = (f"{row.search_id}x{number}" if number else row.search_id for number in count())
         return next(id for id in ids if id not in stored), []
 
-    def _choose(self, run: Run, stored: list[candidates.Candidate]) -> str:
-        def rank(each: candidates.Candidate) -> Any:
+    def _choose(self, run: Run, stored: list[Candidate]) -> str:
+        def rank(each: Candidate) -> tuple[bool, bool, bool, float]:
             return each.state in _OVER, each.state == "pruned", each.is_ours, each.finished_at or 0
 
         reasons = []
@@ -81,7 +85,7 @@ class Finder:
             self.outdated.add(id)
         return id
 
-    def _objection(self, run: Run, stored: candidates.Candidate) -> str | None:
+    def _objection(self, run: Run, stored: Candidate) -> str | None:
         if self._staleness and (reason := self._staleness.reason(stored)):
             return reason
         if run.split != "test" or stored.state not in _OVER:
@@ -93,6 +97,86 @@ class Finder:
             return "keep_weights is set, and their weights are not kept"
         return None
 
-    @cached_property
-    def _searches(self) -> set[str]:
-        return set(store.searches(self._db, self._study.name).values() if self._db else ())
+
+class _Staleness:
+    """Whether a stored run's result still follows from the project's files, and if not, why.
+
+    A file that the study's runs write is no input, but what it was made from is.
+    """
+
+    def __init__(self, db: Database, project: Project) -> None:
+        self._db, self._project = db, project
+        self._changes: dict[str | None, dict[str, tuple[str, str]]] = {None: {}}
+        self._writers: dict[frozenset[str], tuple[Written, dict[str, dict[str, Writer]]]] = {}
+        self._files = lru_cache(maxsize=4)(self._load)  # each may list 100,000 files
+
+    def reason(self, run: Candidate) -> str | None:
+        if not (run.inputs or run.has_written):
+            return None
+        written, by_run = self._written(run.id)
+        return (
+            self._changed_input(run, written)
+            or self._changed_source(run, written)
+            or self._misused_output(by_run.get(run.id, {}), written)
+        )
+
+    def _changed_input(self, run: Candidate, written: Written) -> str | None:
+        for name, (path, was) in self._changes_of(run.inputs).items():
+            was_read = was not in (ABSENT, LISTED)
+            if name not in written or (was_read and self._is_edited(path, written[name])):
+                if self._project.mark(path) == ABSENT:
+                    return f"{name} is gone"
+                return f"{name} is new" if was == ABSENT else f"{name} changed"
+        return None
+
+    def _changed_source(self, run: Candidate, written: Written) -> str | None:
+        files = self._files(run.inputs).files if run.inputs and written else {}
+        for name in sorted(files.keys() & written.keys()):
+            earlier = [each for each in written[name] if each.started_at <= (run.finished_at or 0)]
+            if earlier and files[name] not in (ABSENT, LISTED):
+                maker = max(earlier, key=lambda each: each.started_at)
+                for source in self._changes_of(maker.inputs):
+                    if source not in written and source not in files:
+                        return f"{source} changed, from which {name} was made. Delete that cache"
+        return None
+
+    def _misused_output(self, own: dict[str, Writer], written: Written) -> str | None:
+        for name, ours in own.items():
+            others = [each for each in written[name] if each.run != ours.run] if ours.use else []
+            if ours.use == READ_BACK and any(ours.overlaps(each) for each in others):
+                return f"runs that went on at once shared {name}. {_USE_OUT}"
+            if ours.use != READ_FIRST:
+                continue
+            is_not_first = any(each.started_at < ours.started_at for each in others)
+            if is_not_first and name.endswith(_CHECKPOINTS):
+                return f"a run went on from another's {name}. {_USE_OUT}"
+            is_configuration = any(each.mark == ours.mark for each in others)  # a log would grow
+            if is_configuration and self._is_edited(f"{self._project.root}/{name}", written[name]):
+                return f"{name} changed"
+        return None
+
+    def _is_edited(self, path: str, writers: list[Writer]) -> bool:
+        mark = self._project.mark(path)
+        return mark != ABSENT and all(each.mark != mark for each in writers)
+
+    def _written(self, run_id: str) -> tuple[Written, dict[str, dict[str, Writer]]]:
+        """What the studies that have this run wrote, by file and by run. All else is an input."""
+        studies = candidates.studies_of(self._db, run_id)
+        if studies not in self._writers:
+            by_name, by_run = self._writers[studies] = {}, {}
+            for name, writer in candidates.writers(self._db, studies):
+                if not self._project.ignores(f"{self._project.root}/{name}"):
+                    by_name.setdefault(name, []).append(writer)
+                    by_run.setdefault(writer.run, {})[name] = writer
+        return self._writers[studies]
+
+    def _changes_of(self, inputs_id: str | None) -> dict[str, tuple[str, str]]:
+        """Each changed file's path and former state, by its name."""
+        if inputs_id not in self._changes and inputs_id:
+            inputs = self._files(inputs_id)
+            found = self._project.changes(inputs)
+            self._changes[inputs_id] = {n: (path, inputs.files.get(n, ABSENT)) for n, path in found}
+        return self._changes[inputs_id]
+
+    def _load(self, inputs_id: str) -> Inputs:
+        return Inputs.unpack(candidates.packed_inputs(self._db, inputs_id))

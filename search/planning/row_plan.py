@@ -4,75 +4,92 @@ from collections import deque
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ...studies.records.run import Link
+from ...studies.records.run import Link, Run
 from ...studies.records.space import Point
 from ...studies.records.stored import RowRecord
-from ...studies.records.winner import Outcome, standings
+from ...studies.records.winner import Outcome, Standing, standings
 from ...studies.spec.row import Row
 from .reuse import Finder
-from .stages import Confirm, Explore, RunOff, Stage, Wanted
 
 if TYPE_CHECKING:
-    from ..samplers.pruning import Pruner
+    from ..samplers.ask_and_tell import Pruner, Sampler
 
 
 class RowPlan:
     def __init__(self, row: Row, position: int, finder: Finder) -> None:
         self.row, self.position, self._finder = row, position, finder
-        self.search_id, known = finder.search(row)
-        self.explore, self._confirm = Explore(row, known), Confirm(row)
-        self._stages: deque[Stage] = deque([self.explore, RunOff(row), self._confirm])  # to begin
+        self._stages = [self._explore, self._run_off, self._confirm]  # those still to begin
+        self.search_id, self._known_points = finder.search(row)
+        self.points: list[Point] = []  # explored so far
         self.links: list[Link] = []
         self.outcomes: dict[str, Outcome] = {}  # of the runs that are over
         self.pruned: dict[str, int] = {}  # the epoch at which each was stopped
         self.ready: deque[Link] = deque()  # search runs that wait for a worker
         self.in_flight = 0
+        self.winner: Point | None = None  # None if no search run has a score; {} with no search
+        self._seeds_each, self._max_points = row.budget.seeds_each, row.budget.explored
+        self._untold: list[int] = []  # the points whose results the sampler has not heard
+        self._sampler: Sampler | None = None
 
     @property
     def settled(self) -> bool:
         """Whether its search is over."""
-        return self._confirm not in self._stages
+        return not self._stages
 
     @property
-    def winner(self) -> Point | None:
-        return self._confirm.winner
+    def can_sample(self) -> bool:
+        return len(self.points) < self._max_points
 
     @cached_property
     def pruner(self) -> "Pruner | None":
         if not (self.row.options.pruner and self.row.space):
             return None
-        from ..samplers.pruning import Pruner
+        from ..samplers.ask_and_tell import Pruner
 
         return Pruner(self.row, self.row.options.pruner)
 
     def may_prune(self, link: Link) -> bool:
-        is_exploring = link.number < len(self.explore.points) * self.row.budget.seeds_each
+        is_exploring = link.number < len(self.points) * self._seeds_each
         return is_exploring and self.row.options.pruner is not None
 
     def next_stage(self) -> list[Link]:
         """The runs of the next stage that has any, once all before it is over."""
         while self._stages and len(self.outcomes) == len(self.links):
-            if self._stages[0] is not self.explore and self.explore.is_open:
+            if self.can_sample and self._explore not in self._stages:
                 break
-            stage = self._stages.popleft()
-            results = ((link.point, self.outcomes[link.run.id]) for link in self.links)
-            if wanted := stage.begin(standings(results, self.row.options.direction)):
-                return self._link(stage, wanted)
+            begin = self._stages.pop(0)
+            if links := begin():
+                return links
         return []
 
     def propose(self) -> Point | None:
-        def outcomes_of(index: int) -> list[Outcome] | None:
-            seeds = self.row.budget.seeds_each
-            ids = [link.run.id for link in self.links[index * seeds : (index + 1) * seeds]]
-            return [self.outcomes[id] for id in ids] if self.outcomes.keys() >= {*ids} else None
+        """The sampler's next point. None ends the exploration: the space is used up."""
+        if self._sampler is None:
+            from ..samplers.ask_and_tell import Sampler  # slow, and a finished study needs none
 
-        return self.explore.propose(outcomes_of)
+            self._sampler = Sampler(self.row, len(self.points))
+            for tried in self.points:
+                self._sampler.start(tried)
+        for index in list(self._untold):
+            links = self.links[index * self._seeds_each : (index + 1) * self._seeds_each]
+            if all(link.run.id in self.outcomes for link in links):
+                self._sampler.tell(self.points[index], [self.outcomes[k.run.id] for k in links])
+                self._untold.remove(index)
+        point = self._sampler.propose()
+        if point is None:
+            self._max_points = len(self.points)
+        return point
 
-    def try_point(self, point: Point) -> list[Link]:
-        return self._link(self.explore, self.explore.add([point]))
+    def try_points(self, points: list[Point]) -> list[Link]:
+        for point in points:
+            self._untold.append(len(self.points))
+            self.points.append(point)
+            if self._sampler:
+                self._sampler.start(point)
+        return self._search(points, range(self._seeds_each))
 
     def record(self) -> RowRecord:
-        """Less its runs."""
+        """The row as it is stored, without its runs."""
         row, options = self.row, self.row.options
         test_set = row.trainer.test_set(row.settings(row.first_point), row.code)
         return RowRecord(
@@ -96,8 +113,38 @@ class RowPlan:
             overlap=test_set.overlap,
         )
 
-    def _link(self, stage: Stage, wanted: Wanted) -> list[Link]:
-        start, runs = len(self.links), self._finder.locate([run for _, run in wanted])
-        for (point, _), run in zip(wanted, runs, strict=True):
-            self.links.append(Link(self.position, len(self.links), stage.phase, point, run))
-        return self.links[start:]
+    def _explore(self) -> list[Link]:
+        """The whole grid, or the points that the sampler has chosen. `propose` adds to those."""
+        return self.try_points(self._known_points)
+
+    def _run_off(self) -> list[Link]:
+        """The leaders again, on new seeds."""
+        budget = self.row.budget
+        if not budget.rounds:
+            return []
+        from ..samplers.ask_and_tell import finalists
+
+        new_seeds = range(budget.seeds_each, budget.seeds_each * (1 + budget.rounds))
+        return self._search(finalists(self.row, self._standings(), budget.finalists), new_seeds)
+
+    def _confirm(self) -> list[Link]:
+        """The winner on fresh seeds, scored on the test set."""
+        scored = (each.point for each in self._standings() if each.scores)
+        self.winner = next(scored, None) if self.row.space else {}
+        if self.winner is None:
+            return []
+        runs = self._finder.locate(self.row.confirm_runs(self.winner))
+        return [self._link("confirm", self.winner, run) for run in runs]
+
+    def _search(self, points: list[Point], replicates: range) -> list[Link]:
+        pairs = [(point, replicate) for point in points for replicate in replicates]
+        runs = self._finder.locate([self.row.search_run(*pair) for pair in pairs])
+        return [self._link("search", p, run) for (p, _), run in zip(pairs, runs, strict=True)]
+
+    def _link(self, phase: str, point: Point, run: Run) -> Link:
+        self.links.append(Link(self.position, len(self.links), phase, point, run))
+        return self.links[-1]
+
+    def _standings(self) -> list[Standing]:
+        results = ((link.point, self.outcomes[link.run.id]) for link in self.links)
+        return standings(results, self.row.options.direction)

@@ -18,11 +18,10 @@ class TimingQueue:
 
     def add(self, position: int, timing: Timing) -> None:
         self.of_rows[position] = timing
-        if timing.id not in self._seen and not (
-            self._db and timings.is_measured(self._db, timing.id)
-        ):
-            self.waiting.append(timing)
-        self._seen.add(timing.id)
+        if timing.id not in self._seen:
+            self._seen.add(timing.id)
+            if not (self._db and timings.is_measured(self._db, timing.id)):
+                self.waiting.append(timing)
 
     def take(self) -> Timing:
         timing = self.waiting.popleft()

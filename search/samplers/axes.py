@@ -1,35 +1,23 @@
 """A row's space as Optuna distributions, ordered wherever the values are."""
 
 import math
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from ...studies.records.space import Dimension, Point, Range, Space, canonical, is_number, label
 
 Params = dict[str, Any]
 
 
-@dataclass(frozen=True)
 class _Listed:
     """Listed values, and what Optuna calls each."""
 
-    values: list[Any]
-    params: list[Any]
-    distribution: BaseDistribution
-
-    @cached_property
-    def _by_value(self) -> dict[str, Any]:
-        return dict(zip(map(canonical, self.values), self.params, strict=True))
+    def __init__(self, values: list[Any], params: list[Any], distribution: Any) -> None:
+        self.values, self.params, self.distribution = values, params, distribution
+        self._by_value = dict(zip(map(canonical, values), params, strict=True))
 
     def param(self, value: Any) -> Any:
         return self._by_value[canonical(value)]
@@ -41,16 +29,10 @@ class _Listed:
         return self.values[nearest]
 
 
-@dataclass(frozen=True)
 class _Ranged:
-    range: Range
-
-    @property
-    def distribution(self) -> BaseDistribution:
-        low, high, log = self.range.low, self.range.high, self.range.log
-        if self.range.whole:
-            return IntDistribution(int(low), int(high), log)
-        return FloatDistribution(low, high, log)
+    def __init__(self, range: Range) -> None:
+        kind: Any = IntDistribution if range.whole else FloatDistribution
+        self.range, self.distribution = range, kind(range.low, range.high, range.log)
 
     def param(self, value: Any) -> Any:
         return value

@@ -4,12 +4,12 @@ With twenty noisy points, fitted length scales are mostly luck. So the process i
 many length scales and noise levels, each weighted by how well it explains the results.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.distributions import CategoricalDistribution, IntDistribution
 from optuna.samplers import BaseSampler, TPESampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
@@ -18,6 +18,7 @@ from ...studies.records.winner import sign
 from .axes import Params
 
 Array = NDArray[np.float64]
+Distributions = dict[str, Any]  # Optuna's, by setting
 
 MAX_RESULTS = 100  # the cost is cubic; beyond this, TPE has enough to go on
 _STARTUP = 6
@@ -27,7 +28,7 @@ _MODELS = 96
 class Cube:
     """Parameters as points of the unit cube. Different categories are 1 apart."""
 
-    def __init__(self, distributions: Mapping[str, Any]) -> None:
+    def __init__(self, distributions: Distributions) -> None:
         self.distributions = distributions
         kinds = [isinstance(each, CategoricalDistribution) for each in distributions.values()]
         self._is_category = np.array(kinds)
@@ -59,9 +60,8 @@ def predict(cube: Cube, known: Array, gains: Array, wanted: Array) -> tuple[Arra
     """The mean and deviation at `wanted`, in units of the gains' own deviation."""
     y = _standardised(gains)
     rng = np.random.default_rng(0)
-    lengths = 0.9 * np.exp(
-        rng.normal(0, 0.5, (_MODELS, known.shape[1])) + rng.normal(0, 0.3, (_MODELS, 1))
-    )
+    by_axis = rng.normal(0, 0.5, (_MODELS, known.shape[1]))
+    lengths = 0.9 * np.exp(by_axis + rng.normal(0, 0.3, (_MODELS, 1)))
     noise = 10 ** rng.uniform(-2.5, 0, _MODELS)
 
     def kernel(points: Array) -> Array:  # [models, known, points]; the 1 is the unknown mean
@@ -84,20 +84,15 @@ def predict(cube: Cube, known: Array, gains: Array, wanted: Array) -> tuple[Arra
 class AutoSampler(BaseSampler):
     """Spreads its first points out, then takes the untried one with the best upper bound."""
 
-    def __init__(self, distributions: dict[str, BaseDistribution], seed: int) -> None:
-        self._distributions = distributions
+    def __init__(self, distributions: Distributions, seed: int) -> None:
         self._cube = Cube(distributions)
         self._rng = np.random.default_rng(seed)
         self._tpe = TPESampler(seed=seed, multivariate=False)
 
-    def infer_relative_search_space(
-        self, study: Study, trial: FrozenTrial
-    ) -> dict[str, BaseDistribution]:
-        return self._distributions
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Distributions:
+        return self._cube.distributions
 
-    def sample_relative(
-        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> Params:
+    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: object) -> Params:
         tried = [t for t in study.get_trials(deepcopy=False) if t.number != trial.number]
         results = [t for t in tried if t.state in (TrialState.COMPLETE, TrialState.PRUNED)]
         if len(results) > MAX_RESULTS:
@@ -114,17 +109,11 @@ class AutoSampler(BaseSampler):
         known = self._cube.encode([t.params for t in results])
         mean, deviation = predict(self._cube, known, gains, points)
         if running := [t for t in tried if t.state == TrialState.RUNNING]:
-            deviation *= 1 - np.exp(-4 * self._room(points, running))  # soon known there
+            deviation *= 1 - np.exp(-4 * self._room(points, running))  # their results come soon
         return candidates[np.where(room > 0, mean + deviation, -np.inf).argmax()]
 
-    def sample_independent(
-        self,
-        study: Study,
-        trial: FrozenTrial,
-        param_name: str,
-        param_distribution: BaseDistribution,
-    ) -> Any:
-        return self._tpe.sample_independent(study, trial, param_name, param_distribution)
+    def sample_independent(self, *args: Any, **kwargs: Any) -> Any:
+        return self._tpe.sample_independent(*args, **kwargs)
 
     def _room(self, points: Array, trials: list[FrozenTrial]) -> Array:
         """Each point's squared distance to the nearest trial."""
@@ -154,6 +143,5 @@ def _draw(each: Any, rng: np.random.Generator, count: int) -> list[Any]:
     else:
         values = rng.uniform(each.low, each.high, count)
     values = values.clip(each.low, each.high)
-    return list(
-        (values.round().astype(int) if isinstance(each, IntDistribution) else values).tolist()
-    )
+    whole = isinstance(each, IntDistribution)
+    return [round(value) if whole else value for value in values.tolist()]

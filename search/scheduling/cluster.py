@@ -1,4 +1,4 @@
-"""Starting a private Ray, or joining one."""
+"""Starting a private Ray or joining one, and asking what its workers have."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -20,8 +20,11 @@ from ...studies.records.run import id_of
 from ...studies.storage.leases import machine
 from ...studies.storage.secrets import PASSWORDS
 from ...trainers.errors import ClusterAway, InputError
+from ...trainers.kinds.trainer import Hardware, Trainer
+from ...trainers.plugins.usercode import UserCode
+from ..execution.recording import versions
 from . import signals
-from .resources import allowed_cores
+from .resources import Pool, allowed_cores
 
 # Ray reads several of these when it is imported.
 _ALWAYS = {
@@ -39,6 +42,7 @@ _PRIVATE = {
 }
 _REAL_HOME = "BANDSWEEP_REAL_HOME"  # for the workers, as a private Ray starts with a false HOME
 _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_PATIENCE_SECONDS = 60  # for a second opinion, from cards that others may be using
 
 
 def nodes() -> list[dict[str, float]]:
@@ -58,11 +62,12 @@ def settle_in(*, has_gpu: bool) -> None:
 @contextmanager
 def connected(address: str | None) -> Iterator[Path]:
     """Connect to Ray, and give a scratch folder. A caller's own `ray.init` is used as it is."""
-    is_private = not address and not _is_initialised()
+    is_initialised = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    is_private = not (address or is_initialised)
     with environment(_ALWAYS | _PRIVATE if is_private else _ALWAYS), _scratch() as scratch:
         import ray
 
-        if ray.is_initialized():
+        if is_initialised:
             yield scratch
             return
         try:
@@ -88,10 +93,6 @@ def _nameless() -> Iterator[None]:
         yield
     finally:
         utils.get_entrypoint_name = original
-
-
-def _is_initialised() -> bool:
-    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
 def _start_private(scratch: Path) -> None:
@@ -162,3 +163,46 @@ def _scratch() -> Iterator[Path]:
     ) as folder:
         (Path(folder) / mark).touch()
         yield Path(folder)
+
+
+class Survey(NamedTuple):
+    versions: dict[str, str]
+    hardware: Hardware
+
+
+def survey(trainer: Trainer, code: UserCode, pool: Pool) -> Survey:
+    """Ask a worker that can be given a run. If no GPU is usable, raise the first one's error."""
+    import ray
+
+    def ask(gpus: float) -> Any:
+        remote: Any = ray.remote(_Surveyor)
+        actors.append(remote.options(num_cpus=0 if gpus else 0.01, num_gpus=gpus).remote())
+        return actors[-1].look.remote(trainer, code, gpus > 0)
+
+    actors: list[Any] = []
+    try:
+        found = first = ray.get(ask(min(pool.share.gpus, 1)))
+        if isinstance(first, str):  # each actor keeps its card, so the next one gets another
+            waiting = [ask(1) for _ in range(pool.card_count - 1)]
+            while waiting and isinstance(found, str):
+                ready, waiting = ray.wait(waiting, timeout=_PATIENCE_SECONDS)
+                if not ready:
+                    break
+                found = ray.get(ready[0])
+    except ray.exceptions.RayError as error:
+        raise InputError(f"a worker failed before its first run: {error}") from None
+    finally:
+        for actor in actors:
+            ray.kill(actor)
+    if not isinstance(found, Survey):
+        raise InputError(first)
+    return found
+
+
+class _Surveyor:
+    def look(self, trainer: Trainer, code: UserCode, has_gpu: bool) -> Survey | str:
+        settle_in(has_gpu=has_gpu)
+        try:
+            return Survey(versions(trainer, code), trainer.hardware(code, has_gpu))
+        except InputError as error:
+            return str(error)

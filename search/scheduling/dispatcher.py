@@ -13,17 +13,17 @@ from typing import Any
 import ray
 from ray import tune
 from ray.tune.experiment import Trial
-from ray.tune.schedulers import FIFOScheduler, TrialScheduler
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from ...studies.records.run import Report, Run, Timing
-from ..execution.job import MEMORY_ADVICE, Job
+from ...studies.records.run import Report, Timing
+from ...studies.storage.files import files_folder
+from ..execution.job import MEMORY_ADVICE, job_for
 from ..execution.process import News
 from ..planning.planner import Planner
 from . import cluster
-from .cards import Card
+from .health import Card, Watchdog
 from .resources import Pool
-from .watchdog import Watchdog
 from .worker import Worker
 
 _STAND_BY_SECONDS = 30  # an idle worker is kept this long, since a new one must import torch
@@ -58,17 +58,12 @@ class _Assignment:
     seconds: float = 0.0
 
 
-class Dispatcher:
-    """Joins one Tuner to the planner. `tick` is called often; it returns whether to go on."""
+class Dispatcher(FIFOScheduler):
+    """One Tuner's scheduler, which asks the planner. It goes on for as long as `tick` says so."""
 
-    def __init__(
-        self,
-        planner: Planner,
-        pool: Pool,
-        make_job: Callable[[Run | Timing, bool], Job],
-        tick: Callable[[], bool],
-    ) -> None:
-        self._planner, self._pool, self._make_job, self._tick = planner, pool, make_job, tick
+    def __init__(self, planner: Planner, pool: Pool, tick: Callable[[], bool]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._planner, self._pool, self._tick = planner, pool, tick
         self._trials: list[Trial] = []  # those that have not ended, oldest first
         self._assigned: dict[str, _Assignment] = {}  # by Tune's trial id
         self._standing_by: set[str] = set()
@@ -78,6 +73,10 @@ class Dispatcher:
         self._freed_at = self._checked_at = self._drain_until = -float("inf")
         self._started_at = self._trained_at = time.monotonic()
         self._error: Exception | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Nothing: Tune saves its hooks to disk, and the planner has the database's password."""
+        return {}
 
     def run(self, scratch: Path) -> None:
         """It may return with work left, which a new dispatcher then takes over."""
@@ -89,7 +88,7 @@ class Dispatcher:
                 tune.with_resources(worker, _request),
                 tune_config=tune.TuneConfig(
                     search_alg=_Searcher(self),
-                    scheduler=_Scheduler(self),
+                    scheduler=self,
                     num_samples=-1,
                     reuse_actors=True,
                     trial_dirname_creator=lambda trial: trial.trial_id,
@@ -116,9 +115,11 @@ class Dispatcher:
         if len(self._assigned) + len(self._standing_by) >= slots:
             return None
         if not self._is_draining() and (claimed := self._planner.next_run(slots)):
-            self._assigned[trial_id] = _Assignment(claimed[0].id)
-            job = self._make_job(*claimed)
-            if share.gpus and job.needs_whole_card:
+            work, prunable = claimed
+            self._assigned[trial_id] = _Assignment(work.id)
+            options, files = self._planner.study.options, files_folder(self._planner.db)
+            job = job_for(work, options, files, prunable=prunable, needs_gpu=share.gpus > 0)
+            if share.gpus and isinstance(work, Timing):  # it needs a card to itself
                 share = replace(share, gpus=1)
             return {"job": pickle.dumps(job), "share": share}
         if self._should_stand_by():
@@ -128,7 +129,7 @@ class Dispatcher:
             raise _Over  # drained, or waiting for another driver that may need our workers
         return None
 
-    def on_trial_add(self, trial: Trial) -> None:
+    def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
         self._trials.append(trial)
         self._trial_count += 1
         if self._trial_count == self._drain_at_count:
@@ -136,18 +137,22 @@ class Dispatcher:
             self._drain_until = now + _DRAIN_PATIENCE * (now - self._started_at)
             self._drain_at_count *= 2  # the next try, if a long run outlasts this one
 
-    def newest_pending(self) -> Trial | None:
-        """An older one would take a freed worker, and kill its own that is still starting."""
+    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
+        """The newest: an older one would take a freed worker, and kill its own, still starting."""
+        # Only this hook can stop trials at every step. New ones are parked where needed.
+        for outdated in [each for each, old in self._parked.items() if old != self._layout()]:
+            del self._parked[outdated]
+            tune_controller.stop_trial(outdated)
         return next((each for each in reversed(self._trials) if each.status == Trial.PENDING), None)
 
-    def on_result(self, trial: Trial, result: dict[str, Any]) -> str:
+    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
         """Say what Tune is to do with the trial."""
         try:
             if trial.trial_id in self._standing_by:
                 has_work = self._planner.has_work and not self._is_draining()
                 if has_work or not self._should_stand_by():
                     self._standing_by.remove(trial.trial_id)
-                    return TrialScheduler.STOP
+                    return self.STOP
             elif trial.trial_id in self._assigned:  # else its worker is being killed
                 self._assigned[trial.trial_id].actor = result.get("actor")
                 if "card" in result:
@@ -156,14 +161,7 @@ class Dispatcher:
         except Exception as error:  # Tune would turn it into text
             self._error = error
             raise
-        return TrialScheduler.CONTINUE
-
-    def unpark(self) -> list[Trial]:
-        """Give up the trials parked under an older layout. New ones are parked where needed."""
-        outdated = [trial for trial, layout in self._parked.items() if layout != self._layout()]
-        for trial in outdated:
-            del self._parked[trial]
-        return outdated
+        return self.CONTINUE
 
     def on_step_end(self) -> None:
         now = time.monotonic()
@@ -197,9 +195,9 @@ class Dispatcher:
         if card in pool.cards.resting or (has_spare and pool.is_crowded(card, busy)):
             self._planner.report(self._assigned.pop(trial.trial_id).run_id, Report(state="queued"))
             self._parked[trial] = self._layout()
-            return TrialScheduler.NOOP
+            return self.NOOP
         self._assigned[trial.trial_id].card = card
-        return TrialScheduler.CONTINUE
+        return self.CONTINUE
 
     def _hear(self, trial: Trial, news: News) -> str:
         assignment = self._assigned[trial.trial_id]
@@ -215,10 +213,10 @@ class Dispatcher:
             self._pool.cards.vouch(assignment.run_id, assignment.card)
         has_news = news.epochs or news.provenance or news.output or news.state != "running"
         if not (has_news and self._report(assignment, news)):
-            return TrialScheduler.CONTINUE
+            return self.CONTINUE
         del self._assigned[trial.trial_id]
         self._freed_at = time.monotonic()
-        return TrialScheduler.STOP
+        return self.STOP
 
     def _report(self, assignment: _Assignment, report: Report, *, hung: bool = False) -> bool:
         """Tell the planner, and say whether this attempt is over."""
@@ -273,14 +271,9 @@ def _crash_text(trial: Trial) -> str:
 
 
 class _Hook:
-    """Pickles as empty: Tune saves its hooks to disk, and ours reach the database's password."""
-
     def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__()
         self.dispatcher = dispatcher
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
 
 
 class _Searcher(_Hook, Searcher):
@@ -289,19 +282,6 @@ class _Searcher(_Hook, Searcher):
 
     def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
         """Tune skips this for some trials, so `on_step_end` finds the ended ones."""
-
-
-class _Scheduler(_Hook, FIFOScheduler):
-    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        return self.dispatcher.on_result(trial, result)
-
-    def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
-        self.dispatcher.on_trial_add(trial)
-
-    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        for parked in self.dispatcher.unpark():  # only this hook can stop trials at every step
-            tune_controller.stop_trial(parked)
-        return self.dispatcher.newest_pending()
 
 
 class _Callback(_Hook, tune.Callback):

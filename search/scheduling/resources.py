@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ...studies.spec.options import Options
 from ...trainers.errors import ClusterAway, InputError
-from .cards import Card, Cards
+from .health import Card, Cards
 
 _APPLE = r"accelerator_type:M\d(-\w+)?"  # Ray declares its GPU, which has no CUDA
 

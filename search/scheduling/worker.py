@@ -16,9 +16,8 @@ from ...studies.storage.files import local
 from ...trainers.plugins.usercode import UserCode
 from ..execution.job import error_text
 from ..execution.process import News, follow, new_host
-from .cards import Card
 from .cluster import settle_in
-from .watchdog import Effort
+from .health import Card, Effort
 
 
 class Worker(tune.Trainable):

@@ -31,13 +31,6 @@ def _table(connection: sa.Connection, name: str) -> sa.Table:
     return _reflected(connection.engine).tables[name]
 
 
-def _studies_of(connection: sa.Connection, study: str) -> dict[str, int]:
-    studies, attributes = _table(connection, "studies"), _table(connection, "study_user_attributes")
-    query = sa.select(studies.c.study_name, studies.c.study_id).join(attributes)
-    query = query.where(attributes.c.key == _OWNER, attributes.c.value_json == json.dumps(study))
-    return dict(connection.execute(query).all())
-
-
 class Heading(NamedTuple):
     name: str
     metric: str
@@ -60,11 +53,14 @@ class TrialRecord(NamedTuple):
 @transaction
 def set_studies(connection: sa.Connection, owner: str, headings: list[Heading]) -> list[int]:
     """Leave `owner` with just these Optuna studies, and return their ids."""
-    existing, ids = _studies_of(connection, owner), []
+    studies, attributes = _table(connection, "studies"), _table(connection, "study_user_attributes")
+    query = sa.select(studies.c.study_name, studies.c.study_id).join(attributes)
+    query = query.where(attributes.c.key == _OWNER, attributes.c.value_json == json.dumps(owner))
+    existing, ids = dict(connection.execute(query).all()), []
     for heading in headings:
         study_id = existing.pop(heading.name, None) or _add_study(connection, heading.name, owner)
         aim = {"objective": 0, "direction": heading.direction.upper()}
-        label = {"key": "study:metric_names", "value_json": json.dumps([heading.metric])}
+        label = _attribute("study:metric_names", [heading.metric])
         for name, values in (("study_directions", aim), ("study_system_attributes", label)):
             table = _table(connection, name)
             # The plain optuna-dashboard keeps people's notes among the system attributes.
@@ -75,7 +71,9 @@ def set_studies(connection: sa.Connection, owner: str, headings: list[Heading]) 
         _delete_trials(connection, study_id, heading.size)
         ids.append(study_id)
     for study_id in existing.values():
-        _delete_study(connection, study_id)
+        _delete_trials(connection, study_id, 0)
+        for table in (*(_table(connection, f"study_{name}") for name in _OF_A_STUDY), studies):
+            connection.execute(table.delete().where(table.c.study_id == study_id))
     return ids
 
 
@@ -83,16 +81,9 @@ def _add_study(connection: sa.Connection, name: str, owner: str) -> int:
     studies = _table(connection, "studies")
     add = studies.insert().values(study_name=name).returning(studies.c.study_id)
     study_id: int = connection.execute(add).scalar_one()
-    attribute = {"study_id": study_id, "key": _OWNER, "value_json": json.dumps(owner)}
+    attribute = _attribute(_OWNER, owner) | {"study_id": study_id}
     connection.execute(_table(connection, "study_user_attributes").insert(), attribute)
     return study_id
-
-
-def _delete_study(connection: sa.Connection, study_id: int) -> None:
-    _delete_trials(connection, study_id, 0)
-    for name in (*(f"study_{name}" for name in _OF_A_STUDY), "studies"):
-        table = _table(connection, name)
-        connection.execute(table.delete().where(table.c.study_id == study_id))
 
 
 def _delete_trials(connection: sa.Connection, study_id: int, first_number: int) -> None:
@@ -149,22 +140,22 @@ def _columns(trial: TrialRecord) -> dict[str, Any]:
 
 def _rows(trial: TrialRecord) -> dict[str, list[dict[str, Any]]]:
     """Its rows in each of the `trial_…` tables."""
-    values = []
-    if trial.state == "COMPLETE":
-        values.append({"objective": 0, "value": trial.scores[-1], "value_type": "FINITE"})
+    final = trial.scores[-1:] if trial.state == "COMPLETE" else []
     return {
         "params": [
             {"param_name": key, "param_value": value, "distribution_json": trial.distributions[key]}
             for key, value in trial.params.items()
         ],
-        "values": values,
+        "values": [{"objective": 0, "value": score, "value_type": "FINITE"} for score in final],
         "intermediate_values": [
             {"step": epoch, "intermediate_value": score}
             | {"intermediate_value_type": "NAN" if score is None else "FINITE"}
             for epoch, score in enumerate(trial.scores, 1)
         ],
-        "user_attributes": [
-            {"key": key, "value_json": json.dumps(value)} for key, value in trial.attributes.items()
-        ],
-        "system_attributes": [{"key": _MARK, "value_json": json.dumps(trial.mark)}],
+        "user_attributes": [_attribute(key, value) for key, value in trial.attributes.items()],
+        "system_attributes": [_attribute(_MARK, trial.mark)],
     }
+
+
+def _attribute(key: str, value: object) -> dict[str, Any]:
+    return {"key": key, "value_json": json.dumps(value)}

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from lab import wait_until
 
-from bandsweep.search.scheduling.watchdog import Effort, Watchdog
+from bandsweep.search.scheduling.health import Effort, Watchdog
 from bandsweep.studies.storage import queries, schema
 from bandsweep.studies.storage.database import Database
 

@@ -16,9 +16,8 @@ from simulate import execute, study_of
 
 import bandsweep
 from bandsweep.cli.main import main
-from bandsweep.search.execution import output
 from bandsweep.search.execution.job import TrainingJob
-from bandsweep.search.execution.process import follow, new_host
+from bandsweep.search.execution.process import FIRST_CHARACTERS, LAST_CHARACTERS, follow, new_host
 from bandsweep.studies.storage import details
 from bandsweep.studies.storage.database import Database
 
@@ -164,7 +163,7 @@ def test_output_keeps_its_start_and_end_and_none_of_our_secrets(only_run, monkey
     )
     assert found.output.startswith("first None [hidden]\nmiddle\n")
     assert found.output.endswith("from a shell\n100%\n") and "is left out" in found.output
-    assert len(found.output) < output.FIRST_CHARACTERS + output.LAST_CHARACTERS + 100
+    assert len(found.output) < FIRST_CHARACTERS + LAST_CHARACTERS + 100
     assert found.run.error.endswith("ValueError: [hidden]")
 
 

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 import torch
 
-from bandsweep.search.scheduling import cards as module
-from bandsweep.search.scheduling.cards import Card, Cards
+from bandsweep.search.scheduling import health as module
+from bandsweep.search.scheduling.health import Card, Cards
 from bandsweep.search.scheduling.resources import Pool
 from bandsweep.studies.spec.options import Options
 from bandsweep.trainers.training import device

@@ -1,8 +1,8 @@
 import pytest
 
 from bandsweep import InputError
+from bandsweep.search.scheduling.health import Watchdog
 from bandsweep.search.scheduling.resources import share_out
-from bandsweep.search.scheduling.watchdog import Watchdog
 from bandsweep.studies.spec.options import Options
 
 CPUS, CARDS = {"CPU": 8}, {"CPU": 16, "GPU": 2}

@@ -1,13 +1,15 @@
-"""Telling a hung run from a slow one."""
+"""Telling whose fault it is: a hung run from a slow one, and a faulty GPU from a faulty run."""
 
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
-from ...studies.records.progress import duration
+from ...studies.records.progress import duration, error_summary
 
 _IDLE = 0.05  # of one core; a waiting worker still answers the driver
+REST_SECONDS = 600  # then a card gets another try, as it may only have been full
 
 
 class Effort:
@@ -71,3 +73,52 @@ class Watchdog:
             f"The run hung: its worker {cause} (no epoch for {duration(waited)}). "
             "If it was only waiting, raise hang_seconds."
         )
+
+
+class Card(NamedTuple):
+    node: str
+    name: str
+
+
+class Cards:
+    """A run that fails at once is tried on another card, while the first card rests."""
+
+    def __init__(self) -> None:
+        self._resting_until: dict[Card, float] = {}
+        self._sound: set[Card] = set()  # has given an epoch since its last failure
+        self._failures: dict[str, dict[Card, str]] = {}  # errors, by the id of a run to retry
+        self._blamed: dict[Card, str] = {}
+
+    @property
+    def resting(self) -> set[Card]:
+        now = time.monotonic()
+        return {card for card, until in self._resting_until.items() if until > now}
+
+    @property
+    def notice(self) -> str | None:
+        lines = (
+            f"{card.name} was set aside, as runs failed there that work on other cards: {error}"
+            for card, error in self._blamed.items()
+        )
+        return "\n".join(lines) or None
+
+    def excuse(self, run_id: str, card: Card, error: str, count: int) -> bool:
+        """A run failed before its first epoch. Say whether another of `count` cards should try."""
+        has_failed_elsewhere = bool(self._failures.get(run_id, {}).keys() - {card})
+        if (has_failed_elsewhere and card in self._sound) or len(self.resting | {card}) >= count:
+            for innocent in self._failures.pop(run_id, {}).keys() - self._blamed.keys():
+                self._resting_until.pop(innocent, None)
+            return False
+        self._failures.setdefault(run_id, {})[card] = error_summary(error)
+        self._resting_until[card] = time.monotonic() + REST_SECONDS
+        self._sound.discard(card)
+        return True
+
+    def wake(self) -> None:
+        self._resting_until.clear()
+
+    def vouch(self, run_id: str, card: Card) -> None:
+        """A run gave its first epoch, so the other cards on which it failed were at fault."""
+        self._sound.add(card)
+        failures = self._failures.pop(run_id, {})
+        self._blamed |= {other: error for other, error in failures.items() if other != card}

@@ -1,11 +1,11 @@
-"""Choosing the next setting of a row, through Optuna's ask and tell. None is chosen twice."""
+"""Optuna's ask and tell: choosing a row's next setting, and stopping its weak runs early."""
 
 import inspect
-import itertools
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from statistics import fmean
 from typing import Any
 
@@ -14,17 +14,19 @@ import optuna
 from optuna.trial import Trial, TrialState
 
 from ...studies.records import space
+from ...studies.records.run import Run
 from ...studies.records.space import Point, canonical
 from ...studies.records.winner import Outcome, Standing, sign
 from ...studies.spec.row import Row
 from ...trainers.errors import InputError
+from ...trainers.plugins.logged import Metrics
 from ...trainers.plugins.usercode import UserCode
 from .axes import Axes, Params
 from .surrogate import MAX_RESULTS, AutoSampler, Cube, predict
 
 
 class Sampler:
-    """`past` are the points chosen before a resume, which the sampler must not replay."""
+    """Never chooses a point twice. `past` is how many were chosen before a resume."""
 
     def __init__(self, row: Row, past: int) -> None:
         self._row, self._axes = row, Axes(row.space)
@@ -87,9 +89,9 @@ class Sampler:
         gaps = self._cube.gaps(self._cube.encode([params]), self._cube.encode(near))
         order = gaps[0].sum(axis=-1).argsort(kind="stable")
         rest = space.grid(self._row.space) if space.size(self._row.space) < 1e7 else ()
-        return itertools.chain((self._axes.point(near[index]) for index in order), rest)
+        return chain((self._axes.point(near[index]) for index in order), rest)
 
-    def _build(self, name: str, seed: int) -> optuna.samplers.BaseSampler:
+    def _build(self, name: str, seed: int) -> Any:
         samplers = optuna.samplers
         match name:
             case "auto":
@@ -102,11 +104,54 @@ class Sampler:
                 return samplers.TPESampler(seed=seed, constant_liar=True)
             case "gp":
                 return samplers.GPSampler(seed=seed)
-        own: optuna.samplers.BaseSampler = from_factory(self._row.code, name, "sampler", seed)
-        return own
+        return from_factory(self._row.code, name, "sampler", seed)
 
 
-def finalists(row: Row, standings: list[Standing], count: int) -> list[Point]:
+class Pruner:
+    def __init__(self, row: Row, name: str) -> None:
+        self._row, self._name = row, name
+        self._live: dict[str, tuple[Trial, Iterator[int]]] = {}
+        self._grace(row.search_run(row.first_point, 0))  # raises now if it cannot be known
+        with quiet(name):
+            self._study = optuna.create_study(direction=row.options.direction, pruner=self._build())
+
+    def should_stop(self, run: Run, epochs: Iterable[Metrics]) -> bool:
+        """Hear a run's next epochs. A run is never stopped at its last one."""
+        stop = False
+        with quiet(self._name):
+            if run.id not in self._live:
+                self._live[run.id] = self._study.ask(), count(1)
+            trial, counter = self._live[run.id]
+            for metrics, epoch in zip(epochs, counter, strict=False):
+                # Earlier epochs are withheld: Optuna's pruners judge a run by its best so far.
+                if epoch >= self._grace(run) and (score := metrics[run.metric]) is not None:
+                    trial.report(score, epoch - self._grace(run) + 1)
+                    stop = trial.should_prune() and epoch != run.settings.get("epochs")
+        return stop
+
+    def finish(self, run: Run, score: float | None) -> None:
+        if live := self._live.pop(run.id, None):
+            with quiet(self._name):
+                state = TrialState.FAIL if score is None else TrialState.COMPLETE
+                self._study.tell(live[0], score, state=state)
+
+    def _grace(self, run: Run) -> int:
+        """The first epoch to judge."""
+        return self._row.options.prune_after or self._row.trainer.first_judged_epoch(run.settings)
+
+    def _build(self) -> Any:
+        pruners = optuna.pruners
+        match self._name:
+            case "median":
+                return pruners.MedianPruner(n_startup_trials=3)
+            case "percentile":  # the worst quarter only
+                return pruners.PercentilePruner(75, n_startup_trials=3)
+            case "halving":
+                return pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2)
+        return from_factory(self._row.code, self._name, "pruner", 0)
+
+
+def finalists(row: Row, standings: list[Standing], places: int) -> list[Point]:
     """The leaders, judged with their neighbours' results too, since one run each is noisy."""
     sound = [each for each in standings if not each.diverged][:MAX_RESULTS]
     if len(sound) < 2:
@@ -116,7 +161,7 @@ def finalists(row: Row, standings: list[Standing], count: int) -> list[Point]:
     known = cube.encode([axes.params(each.point) for each in sound])
     gains = np.array([sign(row.options.direction) * fmean(each.scores) for each in sound])
     smoothed, _ = predict(cube, known, gains, known)
-    chosen = (-smoothed).round(9).argsort(kind="stable")[:count].tolist()
+    chosen = (-smoothed).round(9).argsort(kind="stable")[:places].tolist()
     if 0 not in chosen:  # the best score so far must be beaten on new seeds, not by a model
         chosen[-1] = 0
     return [sound[index].point for index in chosen]
