@@ -21,7 +21,7 @@ from . import pinning
 from .planning.planner import Planner
 from .planning.row_plan import RowPlan
 from .preflight import preflight
-from .scheduling.resources import allowed_cores, share_out
+from .scheduling.resources import Nodes, allowed_cores, share_out
 
 _START_SECONDS = 9  # Ray, and torch in the driver and in the workers
 _TIMING_SECONDS = 1.5
@@ -68,7 +68,7 @@ class Estimate:
         preflight(self.study, download=False)
         import torch
 
-        here: list[dict[str, float]] = [{"CPU": allowed_cores(), "GPU": torch.cuda.device_count()}]
+        here: Nodes = [{"CPU": allowed_cores(), "GPU": torch.cuda.device_count()}]
         share = share_out(self.study.options, here, parallel)
         slots = share.slots(here)
         if not self.study.trainer.can_be_timed:

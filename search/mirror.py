@@ -46,10 +46,9 @@ class Mirror:
         stale = []
         for link in links:
             run = stored[link.run.id]
+            state = "running" if run.state == "running" else "queued"
             if run.id in plan.outcomes:
                 state = plan.outcomes[run.id].state
-            else:
-                state = "running" if run.state == "running" else "queued"
             mark = id_of([plan.search_id, run.id, state, run.epochs_done])
             if marks.get(link.number) != mark:
                 stale.append((link, run, state, mark))

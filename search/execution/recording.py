@@ -253,8 +253,8 @@ def versions(trainer: Trainer, code: UserCode) -> dict[str, str]:
     """
     path = tuple(sys.path)
     if trainer.words:
-        return dict(_named(("bandsweep",), path))
-    found = {"python": platform.python_version()} | _named(_OURS, path)
+        return dict(_of_distributions(("bandsweep",), path))
+    found = {"python": platform.python_version()} | _of_distributions(_OURS, path)
     return found | _of_modules(code.libraries() - {*_OURS, "PIL"}, path)
 
 
@@ -263,7 +263,7 @@ def _of_modules(modules: Iterable[str], path: tuple[str, ...]) -> dict[str, str]
 
 
 @cache
-def _named(names: tuple[str, ...], path: tuple[str, ...]) -> dict[str, str]:
+def _of_distributions(names: tuple[str, ...], path: tuple[str, ...]) -> dict[str, str]:
     firsts = {name: next(iter(distributions(name=name, path=list(path))), None) for name in names}
     return {name: found.version for name, found in firsts.items() if found}
 

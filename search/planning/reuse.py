@@ -108,7 +108,8 @@ class _Staleness:
         self._db, self._project = db, project
         self._changes: dict[str | None, dict[str, tuple[str, str]]] = {None: {}}
         self._writers: dict[frozenset[str], tuple[Written, dict[str, dict[str, Writer]]]] = {}
-        self._files = lru_cache(maxsize=4)(self._load)  # each may list 100,000 files
+        remembered = lru_cache(maxsize=4)  # so few, as each record may list 100,000 files
+        self._files = remembered(lambda id: Inputs.unpack(candidates.packed_inputs(db, id)))
 
     def reason(self, run: Candidate) -> str | None:
         if not (run.inputs or run.has_written):
@@ -177,6 +178,3 @@ class _Staleness:
             found = self._project.changes(inputs)
             self._changes[inputs_id] = {n: (path, inputs.files.get(n, ABSENT)) for n, path in found}
         return self._changes[inputs_id]
-
-    def _load(self, inputs_id: str) -> Inputs:
-        return Inputs.unpack(candidates.packed_inputs(self._db, inputs_id))

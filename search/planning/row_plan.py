@@ -28,8 +28,6 @@ class RowPlan:
         self.in_flight = 0
         self.winner: Point | None = None  # None if no search run has a score; {} with no search
         self._seeds_each, self._max_points = row.budget.seeds_each, row.budget.explored
-        self._untold: list[int] = []  # the points whose results the sampler has not heard
-        self._sampler: Sampler | None = None
 
     @property
     def settled(self) -> bool:
@@ -48,6 +46,12 @@ class RowPlan:
 
         return Pruner(self.row, self.row.options.pruner)
 
+    @cached_property
+    def _sampler(self) -> "Sampler":
+        from ..samplers.ask_and_tell import Sampler  # slow, and a finished study needs none
+
+        return Sampler(self.row, past=len(self.points))
+
     def may_prune(self, link: Link) -> bool:
         is_exploring = link.number < len(self.points) * self._seeds_each
         return is_exploring and self.row.options.pruner is not None
@@ -64,28 +68,19 @@ class RowPlan:
 
     def propose(self) -> Point | None:
         """The sampler's next point. None ends the exploration: the space is used up."""
-        if self._sampler is None:
-            from ..samplers.ask_and_tell import Sampler  # slow, and a finished study needs none
-
-            self._sampler = Sampler(self.row, len(self.points))
-            for tried in self.points:
-                self._sampler.start(tried)
-        for index in list(self._untold):
-            links = self.links[index * self._seeds_each : (index + 1) * self._seeds_each]
+        for tried in self.points[self._sampler.started :]:
+            self._sampler.start(tried)
+        for number in list(self._sampler.untold):
+            links = self.links[number * self._seeds_each : (number + 1) * self._seeds_each]
             if all(link.run.id in self.outcomes for link in links):
-                self._sampler.tell(self.points[index], [self.outcomes[k.run.id] for k in links])
-                self._untold.remove(index)
+                self._sampler.tell(number, [self.outcomes[link.run.id] for link in links])
         point = self._sampler.propose()
         if point is None:
             self._max_points = len(self.points)
         return point
 
     def try_points(self, points: list[Point]) -> list[Link]:
-        for point in points:
-            self._untold.append(len(self.points))
-            self.points.append(point)
-            if self._sampler:
-                self._sampler.start(point)
+        self.points += points
         return self._search(points, range(self._seeds_each))
 
     def record(self) -> RowRecord:

@@ -1,4 +1,4 @@
-"""The TTMs that a study lacks. One takes seconds, so two drivers may both measure it."""
+"""The TTMs that a study lacks. Each takes only seconds, so a driver does not claim it."""
 
 from collections import deque
 

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import optuna
+from optuna import pruners, samplers
 from optuna.trial import Trial, TrialState
 
 from ...studies.records import space
 from ...studies.records.run import Run
-from ...studies.records.space import Point, canonical
+from ...studies.records.space import Point
 from ...studies.records.winner import Outcome, Standing, sign
 from ...studies.spec.row import Row
 from ...trainers.errors import InputError
@@ -36,7 +37,8 @@ class Sampler:
         # A model gives the same answer if asked again. Others may just be replaying a sequence.
         self._asks = 1 if name in ("auto", "gp") else 4 if name == "tpe" else past + 20
         self._tried: set[str] = set()
-        self._running: dict[str, Trial] = {}
+        self.started = 0  # how many points
+        self.untold: dict[int, Trial] = {}  # those whose results it has not heard, by number
         self._offered: tuple[Point, Trial] | None = None
         with quiet(name):
             sampler = self._build(name, seed=past)
@@ -64,11 +66,12 @@ class Sampler:
                     self._study.tell(trial, state=TrialState.FAIL)
                 self._study.enqueue_trial(self._axes.params(point))
                 trial = self._study.ask(self._axes.distributions)
-        self._running[canonical(point)] = trial
+        self.untold[self.started] = trial
+        self.started += 1
         self._tried.add(self._row.search_run(point, 0).id)
 
-    def tell(self, point: Point, outcomes: list[Outcome]) -> None:
-        trial = self._running.pop(canonical(point))
+    def tell(self, number: int, outcomes: list[Outcome]) -> None:
+        trial = self.untold.pop(number)
         states = {each.state for each in outcomes}
         scores = [each.score for each in outcomes if each.score is not None]
         with quiet(self._row.options.sampler):
@@ -91,8 +94,7 @@ class Sampler:
         rest = space.grid(self._row.space) if space.size(self._row.space) < 1e7 else ()
         return chain((self._axes.point(near[index]) for index in order), rest)
 
-    def _build(self, name: str, seed: int) -> Any:
-        samplers = optuna.samplers
+    def _build(self, name: str, seed: int) -> samplers.BaseSampler:
         match name:
             case "auto":
                 return AutoSampler(self._axes.distributions, seed)
@@ -104,7 +106,7 @@ class Sampler:
                 return samplers.TPESampler(seed=seed, constant_liar=True)
             case "gp":
                 return samplers.GPSampler(seed=seed)
-        return from_factory(self._row.code, name, "sampler", seed)
+        return cast(samplers.BaseSampler, from_factory(self._row.code, name, "sampler", seed))
 
 
 class Pruner:
@@ -112,8 +114,14 @@ class Pruner:
         self._row, self._name = row, name
         self._live: dict[str, tuple[Trial, Iterator[int]]] = {}
         self._grace(row.search_run(row.first_point, 0))  # raises now if it cannot be known
+        built_in = {
+            "median": pruners.MedianPruner(n_startup_trials=3),
+            "percentile": pruners.PercentilePruner(75, n_startup_trials=3),  # the worst quarter
+            "halving": pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2),
+        }
         with quiet(name):
-            self._study = optuna.create_study(direction=row.options.direction, pruner=self._build())
+            pruner = built_in.get(name) or from_factory(row.code, name, "pruner", 0)
+            self._study = optuna.create_study(direction=row.options.direction, pruner=pruner)
 
     def should_stop(self, run: Run, epochs: Iterable[Metrics]) -> bool:
         """Hear a run's next epochs. A run is never stopped at its last one."""
@@ -139,17 +147,6 @@ class Pruner:
         """The first epoch to judge."""
         return self._row.options.prune_after or self._row.trainer.first_judged_epoch(run.settings)
 
-    def _build(self) -> Any:
-        pruners = optuna.pruners
-        match self._name:
-            case "median":
-                return pruners.MedianPruner(n_startup_trials=3)
-            case "percentile":  # the worst quarter only
-                return pruners.PercentilePruner(75, n_startup_trials=3)
-            case "halving":
-                return pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2)
-        return from_factory(self._row.code, self._name, "pruner", 0)
-
 
 def finalists(row: Row, standings: list[Standing], places: int) -> list[Point]:
     """The leaders, judged with their neighbours' results too, since one run each is noisy."""
@@ -168,7 +165,7 @@ def finalists(row: Row, standings: list[Standing], places: int) -> list[Point]:
 
 
 def from_factory(code: UserCode, spec: str, role: str, seed: int) -> Any:
-    kind = optuna.samplers.BaseSampler if role == "sampler" else optuna.pruners.BasePruner
+    kind = samplers.BaseSampler if role == "sampler" else pruners.BasePruner
     factory = code.load(spec)
     made = factory(seed=seed) if "seed" in inspect.signature(factory).parameters else factory()
     if not isinstance(made, kind):

@@ -24,7 +24,7 @@ from ...trainers.kinds.trainer import Hardware, Trainer
 from ...trainers.plugins.usercode import UserCode
 from ..execution.recording import versions
 from . import signals
-from .resources import Pool, allowed_cores
+from .resources import Nodes, Pool, allowed_cores
 
 # Ray reads several of these when it is imported.
 _ALWAYS = {
@@ -45,7 +45,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": Fa
 _PATIENCE_SECONDS = 60  # for a second opinion, from cards that others may be using
 
 
-def nodes() -> list[dict[str, float]]:
+def nodes() -> Nodes:
     import ray
 
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -131,20 +131,14 @@ def _join(address: str) -> None:
 @contextmanager
 def environment(values: Mapping[str, str | None]) -> Iterator[None]:
     """Set or, with None, unset environment variables for a while."""
-
-    def apply(values: Mapping[str, str | None]) -> None:
-        for key, value in values.items():
-            if value is None:
-                os.environ.pop(key, None)
-            else:
-                os.environ[key] = value
-
-    before = {key: os.environ.get(key) for key in values}
-    apply(values)
+    before = {key: os.environ.pop(key) for key in values if key in os.environ}
+    os.environ.update({key: value for key, value in values.items() if value is not None})
     try:
         yield
     finally:
-        apply(before)
+        for key in values:
+            os.environ.pop(key, None)
+        os.environ.update(before)
 
 
 @contextmanager
@@ -158,9 +152,8 @@ def _scratch() -> Iterator[Path]:
         with suppress(OSError, ValueError):
             if (old / mark).exists() and not psutil.pid_exists(int(old.name.split("-")[1])):
                 shutil.rmtree(old)
-    with tempfile.TemporaryDirectory(
-        prefix=f"bsw-{os.getpid()}-", dir=base, ignore_cleanup_errors=True
-    ) as folder:
+    prefix = f"bsw-{os.getpid()}-"
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=base, ignore_cleanup_errors=True) as folder:
         (Path(folder) / mark).touch()
         yield Path(folder)
 

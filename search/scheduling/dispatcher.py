@@ -264,10 +264,8 @@ def _crash_text(trial: Trial) -> str:
     cause = trial.get_pickled_error()
     if isinstance(cause, ray.exceptions.OutOfMemoryError):
         return MEMORY_ADVICE
-    return (
-        f"{cause or ''}\nThe worker died. If the system killed it for memory, lower batch_size "
-        "or --parallel."
-    ).lstrip()
+    advice = "If the system killed it for memory, lower batch_size or --parallel."
+    return f"{cause or ''}\nThe worker died. {advice}".lstrip()
 
 
 class _Hook:

@@ -11,6 +11,7 @@ from ...studies.spec.options import Options
 from ...trainers.errors import ClusterAway, InputError
 from .health import Card, Cards
 
+Nodes = list[dict[str, float]]  # the resources of each, as Ray names them
 _APPLE = r"accelerator_type:M\d(-\w+)?"  # Ray declares its GPU, which has no CUDA
 
 
@@ -26,10 +27,10 @@ class Share:
     def threads(self) -> int:
         return max(1, int(self.cpus))
 
-    def fit(self, nodes: list[dict[str, float]]) -> int:
+    def fit(self, nodes: Nodes) -> int:
         return sum(self._fit(node) for node in nodes)
 
-    def slots(self, nodes: list[dict[str, float]]) -> int:
+    def slots(self, nodes: Nodes) -> int:
         return min(self.fit(nodes), self.limit or self.fit(nodes))
 
     def _fit(self, node: dict[str, float]) -> int:
@@ -44,14 +45,12 @@ class Share:
 class Pool:
     """The nodes as they now are, and how a study's runs are laid over them."""
 
-    def __init__(
-        self, options: Options, parallel: int | None, nodes: list[dict[str, float]]
-    ) -> None:
+    def __init__(self, options: Options, parallel: int | None, nodes: Nodes) -> None:
         self._options, self.cards = options, Cards()
         self.share = share_out(options, nodes, parallel)
         self.update(nodes)
 
-    def update(self, nodes: list[dict[str, float]]) -> None:
+    def update(self, nodes: Nodes) -> None:
         """New cards are used. Lost ones are waited for, since packing the rest could fill them."""
         with suppress(InputError):
             share = share_out(self._options, nodes, self.share.limit)
@@ -76,12 +75,12 @@ def allowed_cores() -> int:
     return min(cores, int(os.environ.get("SLURM_CPUS_ON_NODE") or cores))
 
 
-def _count_cards(nodes: list[dict[str, float]]) -> float:
+def _count_cards(nodes: Nodes) -> float:
     cuda = (node for node in nodes if not any(re.fullmatch(_APPLE, name) for name in node))
     return sum(node.get("GPU", 0) for node in cuda)
 
 
-def share_out(options: Options, nodes: list[dict[str, float]], parallel: int | None) -> Share:
+def share_out(options: Options, nodes: Nodes, parallel: int | None) -> Share:
     """By default one run to a GPU or, with none, to a core; `parallel` spreads or packs them."""
     if not any(node.get("CPU") for node in nodes):
         raise ClusterAway("no worker has joined the Ray cluster yet")

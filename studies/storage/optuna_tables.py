@@ -58,7 +58,11 @@ def set_studies(connection: sa.Connection, owner: str, headings: list[Heading]) 
     query = query.where(attributes.c.key == _OWNER, attributes.c.value_json == json.dumps(owner))
     existing, ids = dict(connection.execute(query).all()), []
     for heading in headings:
-        study_id = existing.pop(heading.name, None) or _add_study(connection, heading.name, owner)
+        if not (study_id := existing.pop(heading.name, None)):
+            add = studies.insert().values(study_name=heading.name).returning(studies.c.study_id)
+            study_id = connection.execute(add).scalar_one()
+            owned = _attribute(_OWNER, owner)
+            connection.execute(attributes.insert().values(study_id=study_id), owned)
         aim = {"objective": 0, "direction": heading.direction.upper()}
         label = _attribute("study:metric_names", [heading.metric])
         for name, values in (("study_directions", aim), ("study_system_attributes", label)):
@@ -75,15 +79,6 @@ def set_studies(connection: sa.Connection, owner: str, headings: list[Heading]) 
         for table in (*(_table(connection, f"study_{name}") for name in _OF_A_STUDY), studies):
             connection.execute(table.delete().where(table.c.study_id == study_id))
     return ids
-
-
-def _add_study(connection: sa.Connection, name: str, owner: str) -> int:
-    studies = _table(connection, "studies")
-    add = studies.insert().values(study_name=name).returning(studies.c.study_id)
-    study_id: int = connection.execute(add).scalar_one()
-    attribute = _attribute(_OWNER, owner) | {"study_id": study_id}
-    connection.execute(_table(connection, "study_user_attributes").insert(), attribute)
-    return study_id
 
 
 def _delete_trials(connection: sa.Connection, study_id: int, first_number: int) -> None:
@@ -121,10 +116,8 @@ def write_trials(connection: sa.Connection, study_id: int, records: list[TrialRe
         connection.execute(trials.insert().values(study_id=study_id, state="WAITING"), missing)
     ids = dict(connection.execute(find).all())
     _empty_trials(connection, list(ids.values()))
-    connection.execute(
-        trials.update().where(trials.c.trial_id == sa.bindparam("this")),
-        [_columns(record) | {"this": ids[record.number]} for record in records],
-    )
+    update = trials.update().where(trials.c.trial_id == sa.bindparam("this"))
+    connection.execute(update, [_columns(each) | {"this": ids[each.number]} for each in records])
     for name in _OF_A_TRIAL:
         if rows := [row | {"trial_id": ids[n]} for n, trial in new.items() for row in trial[name]]:
             connection.execute(_table(connection, f"trial_{name}").insert(), rows)

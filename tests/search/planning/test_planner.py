@@ -4,9 +4,11 @@ from collections import Counter
 
 import optuna
 import pytest
-from simulate import simulate
+from simulate import simulate, study_of
 
 from bandsweep import InputError
+from bandsweep.search.planning.planner import Planner
+from bandsweep.studies.records.pins import Pins
 from bandsweep.studies.records.progress import progress
 from bandsweep.studies.records.run import Timing
 from bandsweep.studies.records.space import canonical
@@ -238,6 +240,16 @@ def test_faster_layers_are_timed_again_and_nothing_is_trained_again(db, monkeypa
     assert (len(trained), after.confirm) == (4, before.confirm)
     assert after.timing.state == "done"
     assert after.timing.id != before.timing.id
+
+
+def test_a_timing_that_is_cut_short_is_handed_out_again(db):
+    text = "seeds: 1\narms: {a: {}, b: {method: swd1d, p: 0.1}}"
+    record = simulate(text, db, lambda *_: [1.0], stop_after=2)
+    assert record.rows[1].timing.state == "queued"
+    planner = Planner(study_of(text).pinned(Pins("float32")), db)
+    timing, _ = planner.next_run()
+    planner.requeue_live()
+    assert planner.next_run() == (timing, False)
 
 
 def test_a_factory_that_makes_no_sampler_is_bad_input(db):
