@@ -1,4 +1,4 @@
-"""The TTMs that a study lacks. One takes seconds, so two drivers may both measure it."""
+"""The TTMs that a study lacks. Each takes only seconds, so a driver does not claim it."""
 
 from collections import deque
 
@@ -18,11 +18,10 @@ class TimingQueue:
 
     def add(self, position: int, timing: Timing) -> None:
         self.of_rows[position] = timing
-        if timing.id not in self._seen and not (
-            self._db and store.is_measured(self._db, timing.id)
-        ):
-            self.waiting.append(timing)
-        self._seen.add(timing.id)
+        if timing.id not in self._seen:
+            self._seen.add(timing.id)
+            if not (self._db and store.is_measured(self._db, timing.id)):
+                self.waiting.append(timing)
 
     def take(self) -> Timing:
         timing = self.waiting.popleft()
