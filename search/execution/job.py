@@ -69,7 +69,9 @@ class Job(ABC):
             found["code"] = sorted(os.path.relpath(path, code.root) for path in files)
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
             found["threads"] = int(threads)
-        if self.trainer.minds_hardware(has_gpu=False):  # a user's program sets up its own GPU
+        if self.trainer.minds_hardware(
+            has_gpu=False
+        ):  # a user's trainer has no device that we know
             found["device"] = self.trainer.hardware(code, self.needs_gpu).device
         return found
 
@@ -100,6 +102,7 @@ class TrainingJob(Job):
             run.content,
             run.seed,
             run.split,
+            self.needs_gpu,
             out=self.files / "out" / run.id,
             checkpoint=self._of_attempts("pt"),
             journal=self._of_attempts("epochs"),

@@ -49,6 +49,7 @@ class Function(Program):
 
     def _start(self, order: Order, code: UserCode, epochs: Epochs) -> None:
         function = code.load(self.name)
+        self.hardware(code, order.needs_gpu)  # or it might train on the CPU unnoticed
         given: dict[str, Any] = {"seed": order.seed, "split": order.split}
         if "out" in inspect.signature(function).parameters:
             order.out.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,7 @@ class Order:
     content: Settings  # as the driver worked it out
     seed: int
     split: str
+    needs_gpu: bool
     out: Path  # for the user's code to write to
     checkpoint: Path | None
     journal: Path | None  # the epochs that a user's program has reported so far

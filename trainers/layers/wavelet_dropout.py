@@ -70,12 +70,13 @@ scale_bands.register_fake(lambda x, *_: torch.empty_like(packed(x)))
 scale_bands.register_autograd(_backward, setup_context=_save)
 
 
+Bands = str | Iterable[str] | None
+
+
 class _WaveletDropout(DropoutLayer):
     dims: ClassVar[int]
 
-    def __init__(
-        self, p: float, bands: str | Iterable[str] | None, wavelet: str, levels: int
-    ) -> None:
+    def __init__(self, p: float, bands: Bands, wavelet: str, levels: int) -> None:
         super().__init__(p)
         self.bands = check_bands(bands, self.dims, levels)
         self.wavelet = check_wavelet(wavelet)
@@ -103,11 +104,7 @@ class WaveletDropout1d(_WaveletDropout):
     dims = 1
 
     def __init__(
-        self,
-        p: float,
-        bands: str | Iterable[str] | None = None,
-        wavelet: str = "db3",
-        levels: int = 3,
+        self, p: float, bands: Bands = None, wavelet: str = "db3", levels: int = 3
     ) -> None:
         super().__init__(p, bands, wavelet, levels)
 
@@ -122,10 +119,6 @@ class WaveletDropout2d(_WaveletDropout):
     dims = 2
 
     def __init__(
-        self,
-        p: float,
-        bands: str | Iterable[str] | None = None,
-        wavelet: str = "db3",
-        levels: int = 1,
+        self, p: float, bands: Bands = None, wavelet: str = "db3", levels: int = 1
     ) -> None:
         super().__init__(p, bands, wavelet, levels)

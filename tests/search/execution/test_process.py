@@ -267,3 +267,15 @@ def test_a_returned_dict_is_an_epoch_and_the_run_winds_up_as_python_would(only_r
     assert found.run.score == 1
     for name in ("open", "thread", "handler"):
         assert (tmp_path / "project" / name).read_text() == "x"
+
+
+def test_a_function_that_uses_torch_fails_rather_than_train_without_its_gpu(project, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    code = "import torch\ndef train(settings, *, seed, split):\n    return {'accuracy': 1}"
+    study = study_of(ONE, project({"t.py": code}).parent)
+    run = study.rows[0].confirm_runs({})[0]
+    job = TrainingJob(study.options, study.code.root / "files", run, needs_gpu=True)
+    with closing(new_host(study.options, study.code, 1)) as host:
+        *_, last = follow(host, job, study.code)
+    assert last.state == "failed"
+    assert "cannot be used" in last.error
