@@ -1,6 +1,7 @@
 """Rules of the source that import-linter cannot check."""
 
 import ast
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -20,3 +21,16 @@ def test_no_two_files_share_a_name():
 
 def test_no_two_classes_share_a_name():
     assert repeated(n.name.lstrip("_") for n in NODES if isinstance(n, ast.ClassDef)) == []
+
+
+def test_the_architecture_page_names_tests_and_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    tests = "".join(file.read_text("utf-8") for file in (ROOT / "tests").rglob("*.py"))
+    assert [name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in tests] == []
+    files = [file.as_posix() for file in (*FILES, *(ROOT / "tests").rglob("*.py"))]
+    named = re.findall(r"`([\w/]+\.py)`", page)
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_nothing_is_mocked():
+    assert [file.name for file in FILES if "unittest" in file.read_text("utf-8")] == []

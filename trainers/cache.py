@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from glob import escape
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -53,9 +54,8 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def remove_partial(path: Path) -> None:
     """Remove what killed writers of `path` left behind."""
-    for partial in path.parent.glob("*.partial"):
-        if partial.name.startswith(f"{path.name}."):
-            partial.unlink(missing_ok=True)
+    for partial in path.parent.glob(f"{escape(path.name)}.*.partial"):
+        partial.unlink(missing_ok=True)
 
 
 def once(name: str, write: Callable[[Path], object]) -> Path:

@@ -86,7 +86,7 @@ class RowPlan:
     def record(self) -> RowRecord:
         """The row as it is stored, without its runs."""
         row, options = self.row, self.row.options
-        test_set = row.trainer.test_set(row.settings(row.first_point), row.code)
+        test_images, overlap = row.trainer.test_set(row.settings(row.first_point), row.code)
         return RowRecord(
             arm=row.arm,
             title=row.title,
@@ -104,8 +104,8 @@ class RowPlan:
             seeds=options.seeds,
             settled=self.settled,
             winner=self.winner,
-            test_images=test_set.fingerprint,
-            overlap=test_set.overlap,
+            test_images=test_images,
+            overlap=overlap,
         )
 
     def _explore(self) -> list[Link]:

@@ -1,5 +1,6 @@
 """What we rely on in Ray and Optuna beyond their stable interfaces. An upgrade may break these."""
 
+import inspect
 import re
 import subprocess
 import sys
@@ -56,3 +57,15 @@ def test_optuna_s_schema_is_the_one_that_we_write():
     from optuna.storages import RDBStorage
 
     assert RDBStorage("sqlite://").get_head_version() == "v3.2.0.a"
+
+
+def test_tune_still_lets_a_scheduler_stop_a_trial():
+    from ray.tune.execution.tune_controller import TuneController
+
+    assert '"stop_trial"' in inspect.getsource(TuneController._wrapped)  # what it lets through
+    assert list(inspect.signature(TuneController.stop_trial).parameters) == ["self", "trial"]
+
+
+def test_an_optimiser_still_imports_what_we_preload():
+    script = "import sys, torch; torch.optim.SGD([torch.ones(1)]); sys.modules['torch._dynamo']"
+    subprocess.run([sys.executable, "-c", script], check=True)

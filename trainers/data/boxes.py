@@ -15,7 +15,7 @@ from .voc import Objects, Photographs
 # From VOC's corners to torchvision's, which lie between pixels and count from 0.
 TO_EDGES = np.array([-1, -1, 0, 0], np.float32)
 
-Example = tuple[Tensor, Objects]
+Target = dict[str, Tensor]  # boxes and labels, as torchvision takes them
 
 
 class BoxFeed:
@@ -25,7 +25,7 @@ class BoxFeed:
         self.settings, self.trained, self.scored, self.device = settings, trained, scored, device
         self.count = len(trained.indices)
 
-    def _read(self, chosen: Selection, order: Indices) -> Iterator[list[Example]]:
+    def _read(self, chosen: Selection, order: Indices) -> Iterator[list[tuple[Tensor, Objects]]]:
         part = chosen.part
         assert isinstance(part, Photographs)
 
@@ -39,24 +39,17 @@ class BoxFeed:
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def _augment(
-        self, image: Tensor, objects: Objects, flip: bool
-    ) -> tuple[Tensor, dict[str, Tensor]]:
+    def _augment(self, image: Tensor, objects: Objects, flip: bool) -> tuple[Tensor, Target]:
         boxes = objects.boxes[~objects.difficult] + TO_EDGES
-        if flip:
+        if flip and self.settings["flip"]:
             image = image.flip(2)
             boxes[:, [0, 2]] = image.shape[2] - boxes[:, [2, 0]]
         labels = objects.labels[~objects.difficult]
         return image, {"boxes": self._tensor(boxes), "labels": self._tensor(labels)}
 
-    def training(
-        self, rng: np.random.Generator
-    ) -> Iterator[tuple[list[Tensor], list[dict[str, Tensor]]]]:
+    def training(self, rng: np.random.Generator) -> Iterator[tuple[list[Tensor], list[Target]]]:
         for batch in self._read(self.trained, rng.permutation(self.trained.indices)):
-            pairs = [
-                self._augment(*example, rng.random() < 0.5 and self.settings["flip"])
-                for example in batch
-            ]
+            pairs = [self._augment(*example, flip=rng.random() < 0.5) for example in batch]
             yield [image for image, _ in pairs], [target for _, target in pairs]
 
     def scoring(self) -> Iterator[tuple[list[Tensor], list[Objects]]]:

@@ -14,7 +14,7 @@ from ..metrics import LABELS, SCORES
 from ..models import model_of
 from ..plugins.logged import numbers
 from ..plugins.usercode import UserCode, is_callable_name
-from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
+from .trainer import Hardware, Order, Tell, Trainer, require_gpu
 
 
 class BuiltIn(Trainer):
@@ -40,10 +40,10 @@ class BuiltIn(Trainer):
         milestones = settings.get("milestones") or [max(1, settings["epochs"] // 2)]
         return int(milestones[0]) + 1
 
-    def test_set(self, settings: Settings, code: UserCode) -> TestSet:
+    def test_set(self, settings: Settings, code: UserCode) -> tuple[str, int]:
         from ..data.overlap import shared_images
 
-        return TestSet(open_data(settings, code).test.fingerprint, shared_images(settings, code))
+        return open_data(settings, code).test.fingerprint, shared_images(settings, code)
 
     def runs_user_code(self, settings: Settings) -> bool:
         return any(map(is_callable_name, self.having(Trait.CALLABLE, settings).values()))

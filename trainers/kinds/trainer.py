@@ -37,11 +37,6 @@ class Hardware(NamedTuple):
     device: str = ""
 
 
-class TestSet(NamedTuple):
-    fingerprint: str | None = None
-    overlap: int = 0  # its images that are training images too
-
-
 @dataclass
 class Trainer(ABC):
     name: str = ""  # as the study file gives it; ours has none
@@ -91,8 +86,9 @@ class Trainer(ABC):
             raise InputError("pruner: with your own trainer, give `prune_after` or `epochs`")
         return int(settings["epochs"]) // 2 + 1
 
-    def test_set(self, settings: Settings, code: UserCode) -> TestSet:
-        return TestSet()
+    def test_set(self, settings: Settings, code: UserCode) -> tuple[str | None, int]:
+        """Its fingerprint, and how many of its images are training images too."""
+        return None, 0
 
     def runs_user_code(self, settings: Settings) -> bool:
         """If so, the files that a run opens are recorded."""

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import chain, count, islice
 from statistics import fmean
 from typing import Any
@@ -87,8 +87,10 @@ def _rounds(seconds: float, least: int) -> Iterator[int]:
 def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float:
     """The training time multiplier: a step's time per image over that of `reference`.
 
-    It is NaN if the machine is too restless to give it to within `_TOLERANCE`.
+    It is NaN if the machine is too restless to give it to within `_TOLERANCE`. It leaves torch
+    with one thread, so it is for a process of its own.
     """
+    torch.set_num_threads(1)  # a thread spins while it waits for another, which would show as work
     learners = [_learner(each, code) for each in (settings, reference)]
     batches = [next(_batches(learner)) for learner in learners]
     on_cpu = device().type == "cpu"
@@ -100,29 +102,17 @@ def step_ratio(settings: Settings, reference: Settings, code: UserCode) -> float
         seconds = _seconds(lambda: [learner.step(batch, _RATE) for _ in range(steps)], clock)
         return seconds / len(batch[0])
 
-    with _one_thread():
-        for side in (0, 1) * _WARM_UP:
-            per_image(side)
-        ratios, enough = [], time.perf_counter() + 0.8
-        for number in _rounds(15, least=40):
-            times = {side: per_image(side) for side in (number % 2, 1 - number % 2)}
-            ratios.append(times[0] / times[1])
-            if len(ratios) >= 7 and time.perf_counter() > enough:
-                mean, margin = _trimmed_mean(ratios)
-                if margin <= _TOLERANCE * mean:
-                    return mean
+    for side in (0, 1) * _WARM_UP:
+        per_image(side)
+    ratios, enough = [], time.perf_counter() + 0.8
+    for number in _rounds(15, least=40):
+        times = {side: per_image(side) for side in (number % 2, 1 - number % 2)}
+        ratios.append(times[0] / times[1])
+        if len(ratios) >= 7 and time.perf_counter() > enough:
+            mean, margin = _trimmed_mean(ratios)
+            if margin <= _TOLERANCE * mean:
+                return mean
     return math.nan
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """A thread spins while it waits for another, so its CPU time would show the machine's load."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _trimmed_mean(values: list[float]) -> tuple[float, float]:

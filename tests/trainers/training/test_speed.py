@@ -36,6 +36,6 @@ def test_steps_are_timed_on_one_thread(ttm_of_itself):
     torch.set_num_threads(2)
     try:
         ttm_of_itself(lambda: seen.add(torch.get_num_threads()) or 1)
-        assert (seen, torch.get_num_threads()) == ({1}, 2)
+        assert seen == {1}
     finally:
         torch.set_num_threads(before)
