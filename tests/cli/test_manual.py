@@ -49,7 +49,10 @@ def write_example(lab, name):
     "name",
     [
         "own-loop",
-        *(pytest.param(f"own-{n}", marks=pytest.mark.slow) for n in ("model", "data", "method")),
+        *(
+            pytest.param(f"own-{n}", marks=pytest.mark.slow)
+            for n in ("model", "data", "method", "loss")
+        ),
     ],
 )
 def test_own_code_runs_through_ray(lab, name):
@@ -138,3 +141,12 @@ def test_every_built_in_study_runs_shrunk(lab, request, name):
     results = lab.table(name, "results")
     assert len(results) > 1
     assert set(results["n"] + results["diverged"]) == {1}
+
+
+@pytest.mark.slow
+def test_the_usual_regularisers_run_through_ray(lab):
+    (lab.folder / "s.yaml").write_text(blocks("docs/regularisers.md", "yaml")[0])
+    assert "R18 + mixup" in lab.run("run", "s.yaml", "--set", "seeds=2").out
+    results = lab.table("usual", "results")
+    assert list(results["n"]) == [2] * 5
+    assert results["mean"].nunique() > 3

@@ -25,6 +25,7 @@ class Order:
     content: Settings  # as the driver worked it out
     seed: int
     split: str
+    needs_gpu: bool
     out: Path  # for the user's code to write to
     checkpoint: Path | None
     journal: Path | None  # the epochs that a user's program has reported so far
@@ -34,11 +35,6 @@ class Order:
 class Hardware(NamedTuple):
     precision: str = "auto"  # what `auto` stands for on it
     device: str = ""
-
-
-class TestSet(NamedTuple):
-    fingerprint: str | None = None
-    overlap: int = 0  # its images that are training images too
 
 
 @dataclass
@@ -97,8 +93,9 @@ class Trainer(ABC):
             raise InputError("pruner: with your own trainer, give `prune_after` or `epochs`")
         return int(settings["epochs"]) // 2 + 1
 
-    def test_set(self, settings: Settings, code: UserCode) -> TestSet:
-        return TestSet()
+    def test_set(self, settings: Settings, code: UserCode) -> tuple[str | None, int]:
+        """Its fingerprint, and how many of its images are training images too."""
+        return None, 0
 
     def runs_user_code(self, settings: Settings) -> bool:
         """If so, the files that a run opens are recorded."""

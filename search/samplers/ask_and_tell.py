@@ -1,30 +1,33 @@
-"""Choosing the next setting of a row, through Optuna's ask and tell. None is chosen twice."""
+"""Optuna's ask and tell: choosing a row's next setting, and stopping its weak runs early."""
 
 import inspect
-import itertools
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import optuna
+from optuna import pruners, samplers
 from optuna.trial import Trial, TrialState
 
 from ...studies.records import space
-from ...studies.records.space import Point, canonical
+from ...studies.records.run import Run
+from ...studies.records.space import Point
 from ...studies.records.winner import Outcome, Standing, sign
 from ...studies.spec.row import Row
 from ...trainers.errors import InputError
+from ...trainers.plugins.logged import Metrics
 from ...trainers.plugins.usercode import UserCode
 from .axes import Axes, Params
 from .surrogate import MAX_RESULTS, AutoSampler, Cube, predict
 
 
 class Sampler:
-    """`past` are the points chosen before a resume, which the sampler must not replay."""
+    """Never chooses a point twice. `past` is how many were chosen before a resume."""
 
     def __init__(self, row: Row, past: int) -> None:
         self._row, self._axes = row, Axes(row.space)
@@ -34,7 +37,8 @@ class Sampler:
         # A model gives the same answer if asked again. Others may just be replaying a sequence.
         self._asks = 1 if name in ("auto", "gp") else 4 if name == "tpe" else past + 20
         self._tried: set[str] = set()
-        self._running: dict[str, Trial] = {}
+        self.started = 0  # how many points
+        self.untold: dict[int, Trial] = {}  # those whose results it has not heard, by number
         self._offered: tuple[Point, Trial] | None = None
         with quiet(name):
             sampler = self._build(name, seed=past)
@@ -62,11 +66,12 @@ class Sampler:
                     self._study.tell(trial, state=TrialState.FAIL)
                 self._study.enqueue_trial(self._axes.params(point))
                 trial = self._study.ask(self._axes.distributions)
-        self._running[canonical(point)] = trial
+        self.untold[self.started] = trial
+        self.started += 1
         self._tried.add(self._row.search_run(point, 0).id)
 
-    def tell(self, point: Point, outcomes: list[Outcome]) -> None:
-        trial = self._running.pop(canonical(point))
+    def tell(self, number: int, outcomes: list[Outcome]) -> None:
+        trial = self.untold.pop(number)
         states = {each.state for each in outcomes}
         scores = [each.score for each in outcomes if each.score is not None]
         with quiet(self._row.options.sampler):
@@ -87,10 +92,9 @@ class Sampler:
         gaps = self._cube.gaps(self._cube.encode([params]), self._cube.encode(near))
         order = gaps[0].sum(axis=-1).argsort(kind="stable")
         rest = space.grid(self._row.space) if space.size(self._row.space) < 1e7 else ()
-        return itertools.chain((self._axes.point(near[index]) for index in order), rest)
+        return chain((self._axes.point(near[index]) for index in order), rest)
 
-    def _build(self, name: str, seed: int) -> optuna.samplers.BaseSampler:
-        samplers = optuna.samplers
+    def _build(self, name: str, seed: int) -> samplers.BaseSampler:
         match name:
             case "auto":
                 return AutoSampler(self._axes.distributions, seed)
@@ -102,11 +106,49 @@ class Sampler:
                 return samplers.TPESampler(seed=seed, constant_liar=True)
             case "gp":
                 return samplers.GPSampler(seed=seed)
-        own: optuna.samplers.BaseSampler = from_factory(self._row.code, name, "sampler", seed)
-        return own
+        return cast(samplers.BaseSampler, from_factory(self._row.code, name, "sampler", seed))
 
 
-def finalists(row: Row, standings: list[Standing], count: int) -> list[Point]:
+class Pruner:
+    def __init__(self, row: Row, name: str) -> None:
+        self._row, self._name = row, name
+        self._live: dict[str, tuple[Trial, Iterator[int]]] = {}
+        self._grace(row.search_run(row.first_point, 0))  # raises now if it cannot be known
+        built_in = {
+            "median": pruners.MedianPruner(n_startup_trials=3),
+            "percentile": pruners.PercentilePruner(75, n_startup_trials=3),  # the worst quarter
+            "halving": pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2),
+        }
+        with quiet(name):
+            pruner = built_in.get(name) or from_factory(row.code, name, "pruner", 0)
+            self._study = optuna.create_study(direction=row.options.direction, pruner=pruner)
+
+    def should_stop(self, run: Run, epochs: Iterable[Metrics]) -> bool:
+        """Hear a run's next epochs. A run is never stopped at its last one."""
+        stop = False
+        with quiet(self._name):
+            if run.id not in self._live:
+                self._live[run.id] = self._study.ask(), count(1)
+            trial, counter = self._live[run.id]
+            for metrics, epoch in zip(epochs, counter, strict=False):
+                # Earlier epochs are withheld: Optuna's pruners judge a run by its best so far.
+                if epoch >= self._grace(run) and (score := metrics[run.metric]) is not None:
+                    trial.report(score, epoch - self._grace(run) + 1)
+                    stop = trial.should_prune() and epoch != run.settings.get("epochs")
+        return stop
+
+    def finish(self, run: Run, score: float | None) -> None:
+        if live := self._live.pop(run.id, None):
+            with quiet(self._name):
+                state = TrialState.FAIL if score is None else TrialState.COMPLETE
+                self._study.tell(live[0], score, state=state)
+
+    def _grace(self, run: Run) -> int:
+        """The first epoch to judge."""
+        return self._row.options.prune_after or self._row.trainer.first_judged_epoch(run.settings)
+
+
+def finalists(row: Row, standings: list[Standing], places: int) -> list[Point]:
     """The leaders, judged with their neighbours' results too, since one run each is noisy."""
     sound = [each for each in standings if not each.diverged][:MAX_RESULTS]
     if len(sound) < 2:
@@ -116,14 +158,14 @@ def finalists(row: Row, standings: list[Standing], count: int) -> list[Point]:
     known = cube.encode([axes.params(each.point) for each in sound])
     gains = np.array([sign(row.options.direction) * fmean(each.scores) for each in sound])
     smoothed, _ = predict(cube, known, gains, known)
-    chosen = (-smoothed).round(9).argsort(kind="stable")[:count].tolist()
+    chosen = (-smoothed).round(9).argsort(kind="stable")[:places].tolist()
     if 0 not in chosen:  # the best score so far must be beaten on new seeds, not by a model
         chosen[-1] = 0
     return [sound[index].point for index in chosen]
 
 
 def from_factory(code: UserCode, spec: str, role: str, seed: int) -> Any:
-    kind = optuna.samplers.BaseSampler if role == "sampler" else optuna.pruners.BasePruner
+    kind = samplers.BaseSampler if role == "sampler" else pruners.BasePruner
     factory = code.load(spec)
     made = factory(seed=seed) if "seed" in inspect.signature(factory).parameters else factory()
     if not isinstance(made, kind):
