@@ -8,10 +8,10 @@ from simulate import simulate, study_of
 
 from bandsweep import InputError
 from bandsweep.search.planning.planner import Planner
-from bandsweep.studies.records.pins import Pins
 from bandsweep.studies.records.progress import progress
 from bandsweep.studies.records.run import Timing
 from bandsweep.studies.records.space import canonical
+from bandsweep.studies.records.stored import Pins
 from bandsweep.studies.storage import queries
 from bandsweep.studies.storage.database import Database
 
