@@ -63,6 +63,7 @@ class Row:
     trainer: Trainer
     code: UserCode
     pins: Pins = field(default_factory=Pins)
+    _resolved: dict[str, dict[str, Any]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def title(self) -> str:
@@ -78,10 +79,14 @@ class Row:
         return {key: space.ends(each)[0] for key, each in self.space.items()}
 
     def settings(self, point: Point) -> dict[str, Any]:
-        try:
-            return self.trainer.resolve(self.fixed | point, self.code, self.pins.precision)
-        except SettingError as error:
-            raise self.blame(error) from None
+        """All of a point's runs share the one dict."""
+        if (key := repr(point)) not in self._resolved:
+            try:
+                found = self.trainer.resolve(self.fixed | point, self.code, self.pins.precision)
+            except SettingError as error:
+                raise self.blame(error) from None
+            self._resolved[key] = found
+        return self._resolved[key]
 
     def blame(self, error: SettingError) -> InputError:
         """The error with its line. A missing `data_dir` has none, so it gets `dataset`'s."""

@@ -63,12 +63,12 @@ def _check_milestones(run: Settings, milestones: list[int]) -> list[int]:
 
 
 def _has_kept_weights(run: Any) -> bool:
-    return _records_statistics(run) or is_named_as_kept(Path(run["weights"]))
+    return _records_statistics(run) or is_named_as_kept(run["weights"])
 
 
 def _records_statistics(run: Any) -> bool:
-    file, is_file = Path(run["weights"]), run["weights"] not in NAMED_WEIGHTS
-    return is_file and remembered(run.code, file, lambda: bool(recorded(file)))
+    name, is_file = run["weights"], run["weights"] not in NAMED_WEIGHTS
+    return is_file and remembered(run.code, name, lambda: bool(recorded(Path(name))))
 
 
 def _default_normalize(run: Settings) -> str:

@@ -47,5 +47,5 @@ def recorded(weights: Path) -> Statistics | None:
         return None
 
 
-def is_named_as_kept(weights: Path) -> bool:
-    return re.fullmatch(r"r[0-9a-f]{23}\.pt", weights.name) is not None
+def is_named_as_kept(weights: str) -> bool:
+    return re.search(r"(^|/)r[0-9a-f]{23}\.pt$", weights) is not None
