@@ -1,5 +1,6 @@
 """The commands that start, follow, queue, stop and delete studies."""
 
+import gc
 import multiprocessing
 import os
 import shlex
@@ -95,6 +96,7 @@ def status(name: str | None, db: str | None) -> None:
     from ..dashboards.terminal import problems, row_lines, summary, training_lines
     from ..studies.storage import queries
 
+    gc.freeze()  # spares the garbage collector the libraries' objects while a big study loads
     database = open_database(db)
     names = [name] if name else queries.study_names(database)
     studies = [queries.load(database, each) for each in names]
