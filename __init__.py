@@ -64,7 +64,7 @@ def table(
     *,
     published: bool = False,
 ) -> "DataFrame":
-    """results, hyperparameters, positions, bands or runs, of one study or several."""
+    """results, components, hyperparameters, positions, bands or runs, of one study or several."""
     from .dashboards.tables import kinds
     from .studies.storage import queries
     from .studies.storage.database import Database

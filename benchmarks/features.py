@@ -108,7 +108,7 @@ def tables(data):
     simulate(text, "bandsweep.db", lambda settings, seed, split: [90 + seed % 7] * 20)
     heading("a study of 14 runs", "Python", "CLI")
     bandsweep.table("s")
-    for kind in KINDS:
+    for kind in (kind for kind in KINDS if kind != "components"):
         show(kind, timed(bandsweep.table, "s", kind), command("table", "s", kind))
     show("report (CLI)", command("report", "s", "-o", "report"))
 

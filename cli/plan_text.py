@@ -3,7 +3,7 @@
 from textwrap import TextWrapper
 from typing import Any
 
-from ..dashboards.analysis.names import count
+from ..dashboards.analysis.names import count, listing
 from ..search.estimate import Estimate
 from ..studies.records.space import Dimension, Range, label
 
@@ -12,6 +12,9 @@ def plan_text(estimate: Estimate) -> str:
     settings = [need.plan.row.common_settings() for need in estimate.needs]
     shared = {k: v for k, v in settings[0].items() if all(k in s and s[k] == v for s in settings)}
     lines = [f"{estimate.study.name}: {count(len(settings), 'row')}"]
+    if components := estimate.study.rows[0].components:
+        design, reference = estimate.study.options.design, estimate.study.rows[0].arm
+        lines.append(f"Design: {design} over {listing(components)}, against the {reference}")
     lines += _listed("Every run: ", shared)
     for need, own in zip(estimate.needs, settings, strict=True):
         row = need.plan.row

@@ -65,21 +65,22 @@ def _run_source(source: "Source", db: str | None, request: "Request") -> int:
     lead = f"Trained {count(trained, 'run')}." if trained else "Nothing to train."
     click.echo("\n".join([f"{lead} {summary(record)}", *problems(record)]), err=True)
     if any(run.state in ("done", "diverged") for row in record.rows for run in row.runs):
-        click.echo(render([record], "results", "text").rstrip("\n"))
+        kind = "components" if record.rows[0].design else "results"
+        click.echo(render([record], kind, "text").rstrip("\n"))
         if study.options.keep_weights:
             click.echo(weights_note(record), err=True)
-        click.echo(_next_steps(study.name, db and str(database)), err=True)
+        click.echo(_next_steps(study.name, kind, db and str(database)), err=True)
     return 0 if record.state == "done" else 1
 
 
-def _next_steps(name: str, db: str | None) -> str:
+def _next_steps(name: str, kind: str, db: str | None) -> str:
     name, where = shlex.quote(name), f" --db {shlex.quote(db)}" if db else ""
     # `make quickstart` runs it from a virtual environment that is not on the PATH.
     is_off_path = sys.argv[0].endswith("bandsweep") and not shutil.which("bandsweep")
     program = shlex.quote(os.path.relpath(sys.argv[0])) if is_off_path else "bandsweep"
     commands = [
         f"table {name} hyperparameters{where}",
-        f"table {name} results --format latex{where}",
+        f"table {name} {kind} --format latex{where}",
         f"report {name} -o report{where}",
         f"dashboard{where}",
         "new my-study.yaml",

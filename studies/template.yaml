@@ -12,6 +12,8 @@ base:                     # fixed in every run
 
 # across:                 # each combination is a comparison of its own
 #   train_size: [500, 1000]
+# where:                  # settings for some of them, in every arm
+#   - {train_size: 500, epochs: 16}
 
 arms:                     # the first arm is the reference
   baseline: {}
@@ -28,6 +30,11 @@ arms:                     # the first arm is the reference
     search:
       p: [0.1, 0.2]
       eta: {low: 0, high: 0.4, step: 0.2}
+
+# components:             # instead of arms, to see what each part of a method adds
+#   SWD: {method: swd1d, search: {p: [0.1, 0.2]}}
+#   mixup: {mixup: 0.2}
+# design: leave-one-out   # add-one, cumulative or factorial
 
 # search:                 # tuned in every arm, the reference too
 #   weight_decay: {low: 1e-4, high: 1e-3, log: true}

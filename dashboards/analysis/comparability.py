@@ -6,23 +6,32 @@ from collections.abc import Sequence
 from ...studies.records.run import differing
 from ...studies.records.space import canonical
 from ...studies.records.stored import RowRecord, RunRecord, StudyRecord
-from ...trainers.config.identity import meets_narrow_fault
+from ...trainers.config.identity import meets_narrow_fault, regularisers_on
 from ...trainers.config.settings import SECTIONS
 from ...trainers.declarations.setting import OFF_THE_TEST, Trait
 from . import names
-from .entries import Entry, grouped, named
+from .entries import Entry, contrasts, grouped, named, union
 
 
 def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
     """For each row that has a reference: why it gets no verdict, or "" if it may have one."""
-    return {e: _other_images(e, ref) or _other_versions(e, ref) for e, ref in _pairs(entries)}
+    return {entry: obstacle(entry, reference) for entry, reference in _pairs(entries)}
+
+
+def obstacle(entry: Entry, reference: Entry) -> str:
+    return _other_images(entry, reference) or _other_versions(entry, reference)
 
 
 def differences(entries: Sequence[Entry]) -> list[str]:
-    texts = {entry: names.listing(_changes(entry, ref)) for entry, ref in _pairs(entries)}
+    texts = {
+        e: names.listing(([] if e.row.design else _changes(e, ref)) + _other_device(e, ref))
+        for e, ref in _pairs(entries)
+    }
     alike = grouped((entry for entry in texts if texts[entry]), texts.__getitem__)
     subjects = {text: names.listing(named(members, entries)) for text, members in alike.items()}
-    return [f"Unlike the reference, {who} had {text}." for text, who in subjects.items()]
+    said = [f"Unlike the reference, {who} had {text}." for text, who in subjects.items()]
+    components = union(entry.row.components for entry in entries)
+    return [each for name in components for each in _meaning(name, entries)] + said
 
 
 def suspects(entries: Sequence[Entry]) -> list[str]:
@@ -90,15 +99,30 @@ def _other_versions(entry: Entry, reference: Entry) -> str:
     return ""
 
 
+def _meaning(component: str, entries: Sequence[Entry]) -> list[str]:
+    """What it changes. Without it, a setting need not be off: it has the value in `base`."""
+    pairs = contrasts(entries, component)
+    alike = grouped(pairs, lambda pair: names.listing(_changes(*pair)))
+    said = []
+    for text, members in alike.items():
+        who = "rows" if len(alike) == 1 else names.listing(entry.title for entry, _ in members)
+        said += [f"With {component}, {who} had {text}."] if text else []
+    return said
+
+
 def _changes(entry: Entry, reference: Entry) -> list[str]:
     row, ours, theirs = entry.row, entry.settings, reference.settings
-    found = []
+    found, still_on = [], regularisers_on(reference.known) if row.design else []
     for key in ours | theirs | row.space | reference.row.space:
         # The method is what an arm is there to change, and some settings move no test score.
         setting = row.trainer.setting(key)
-        if setting and (
-            setting.name in SECTIONS["Method"]
-            or setting.traits & (OFF_THE_TEST | Trait.REGULARISES)
+        if (
+            key not in still_on
+            and setting
+            and (
+                setting.name in SECTIONS["Method"]
+                or setting.traits & (OFF_THE_TEST | Trait.REGULARISES)
+            )
         ):
             continue
         searched = key in row.space, key in reference.row.space
@@ -110,12 +134,16 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
         )
         if any(searched) or canonical(ours.get(key)) != canonical(theirs.get(key)):
             found.append(f"{names.symbol(key)} {here} (not {there})")
+    return found
+
+
+def _other_device(entry: Entry, reference: Entry) -> list[str]:
     here, there = (
         names.listing(sorted(run.provenance.get("device", "") for run in _scored(each.row)))
         for each in (entry, reference)
     )
     kinds = {re.sub(r"CPU \([^,]*", "", each) for each in (here, there)}  # all CPUs count as one
-    return found + ([f"device {here} (not {there})"] if here and there and len(kinds) > 1 else [])
+    return [f"device {here} (not {there})"] if here and there and len(kinds) > 1 else []
 
 
 def _scored(row: RowRecord) -> list[RunRecord]:

@@ -48,6 +48,8 @@ class Entry:
         searched = dict.fromkeys(self.row.space)  # a searched regulariser counts as on
         bare = self.row.settings.get("method") == "none"
         bare = bare and not regularisers_on(self.row.settings | searched)
+        if self.row.components:
+            bare = not self.components
         return f"{self.model} ({self.arm})" if bare else f"{self.model} + {self.arm}"
 
     @property
@@ -57,6 +59,11 @@ class Entry:
     @property
     def where(self) -> str:
         return _joined(self.model, self.place)
+
+    @property
+    def components(self) -> list[str]:
+        """Those that it has."""
+        return [name for name, has in self.row.components.items() if has]
 
     def without(self, keys: Iterable[str]) -> "Entry":
         """With a label that leaves out ablated values that are shown elsewhere."""
@@ -144,6 +151,16 @@ def named(members: list[Entry], entries: Sequence[Entry]) -> list[str]:
     return [entry.row.arm if are_whole else entry.title for entry in members]
 
 
+def contrasts(entries: Iterable[Entry], component: str) -> list[tuple[Entry, Entry]]:
+    """Each row with the component, and the row of its comparison that lacks only that."""
+    rows = {(e.comparison, frozenset(e.components)): e for e in entries}
+    return [
+        (entry, rows[comparison, has - {component}])
+        for (comparison, has), entry in rows.items()
+        if component in has and (comparison, has - {component}) in rows
+    ]
+
+
 def _would_mix(entries: list[Entry]) -> bool:
     """Whether a line would pass two models off as one. Only tuning may differ, by data set."""
     for line in grouped(entries, lambda entry: (entry.heading, entry.label)).values():
@@ -152,7 +169,8 @@ def _would_mix(entries: list[Entry]) -> bool:
             if first.column.dataset != second.column.dataset:
                 keys = {key for key in keys if re.fullmatch(_NETWORK, key)}
             ours, theirs = (
-                [e.row.trainer.name, *map(e.settings.get, keys)] for e in (first, second)
+                [e.row.trainer.name, e.row.components, *map(e.settings.get, keys)]
+                for e in (first, second)
             )
             if canonical(ours) != canonical(theirs):
                 return True

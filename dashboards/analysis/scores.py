@@ -107,11 +107,20 @@ def best_by(entry: Entry, keys: Sequence[str]) -> list[Score]:
     return sorted(best.values(), key=lambda s: [_order(entry, k, s.settings.get(k)) for k in keys])
 
 
+def has_any(entry: Entry, keys: Sequence[str]) -> bool:
+    """Not if a method has its own, such as `swd1d.stages`: `stages` is then not the whole truth."""
+    given = entry.settings.keys() | entry.row.space.keys()
+    is_scoped = any(entry.row.trainer.shared_form(key) in keys for key in given)
+    return not is_scoped and not given.isdisjoint(keys)
+
+
 def varied(entry: Entry, keys: Sequence[str]) -> list[Score]:
     """Validation scores if the row searches any of `keys`; its test score if it fixes them."""
     row = entry.row
+    if not has_any(entry, keys):
+        return []
     if not any(key in row.space for key in keys):
-        return [confirmed(entry)] if any(key in entry.settings for key in keys) else []
+        return [confirmed(entry)]
     ablated = [confirmed(entry)] if any(key in row.ablate for key in keys) else []
     return best_by(entry, keys) + ablated
 

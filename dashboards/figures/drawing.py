@@ -19,6 +19,7 @@ from ...studies.records.space import Range, is_ordered
 from ...studies.storage import queries
 from ...studies.storage.database import Database
 from ..analysis import names, rounding, scores
+from ..analysis.effects import Effect
 from ..analysis.entries import Entry
 from ..analysis.names import printable
 from ..analysis.scores import Result, Score
@@ -40,6 +41,39 @@ def differences(results: dict[Entry, Result], axes: Axes) -> None:
     axes.axvline(0, color="0.4", linewidth=0.7)
     _list(axes, labels)
     axes.set_xlabel(printable(f"Δ test {next(iter(results)).column.metric}"))
+
+
+def components(entries: list[Entry], reference: Entry, axes: Axes) -> None:
+    """The rows' scores, with a matrix of their components in place of labels."""
+    found, columns = [scores.confirmed(entry) for entry in entries], list(reference.row.components)
+    if (level := scores.confirmed(reference).mean) is not None:
+        axes.axvline(level, color="0.4", linewidth=0.7)
+    for y, score in enumerate(found):
+        if score.mean is not None:
+            axes.errorbar(score.mean, y, xerr=score.std, color=_COLOURS[0], linewidth=1.2)
+            _dot(axes, score.mean, y, filled=True)
+    _list(axes, [_flagged("", score.diverged) for score in found])
+    axes.yaxis.tick_right()
+    axes.set_xlabel(_score_label(reference, "test"))
+    width = 0.08 * len(columns)
+    matrix = axes.inset_axes((-width - 0.03, 0, width, 1), ylim=axes.get_ylim(), yticks=[])
+    for y, entry in enumerate(entries):
+        shades = ["0.15" if has else "0.88" for has in entry.row.components.values()]
+        matrix.scatter(range(len(columns)), [y] * len(columns), s=22, c=shades)
+    matrix.set_xlim(-0.5, len(columns) - 0.5)
+    matrix.set_xticks(range(len(columns)), map(printable, columns), rotation=90)
+    matrix.tick_params(length=0, labeltop=True, labelbottom=False)
+    matrix.set_frame_on(False)
+    matrix.set_in_layout(False)  # long names must not squeeze the rows
+
+
+def main_effects(entry: Entry, effects: dict[str, Effect], axes: Axes) -> None:
+    for y, effect in enumerate(effects.values()):
+        axes.plot([effect.ci_low, effect.ci_high], [y, y], color=_COLOURS[0], linewidth=1.2)
+        _dot(axes, effect.size, y, filled=True)
+    axes.axvline(0, color="0.4", linewidth=0.7)
+    _list(axes, list(map(printable, effects)))
+    axes.set_xlabel(printable(f"Main effect on test {entry.column.metric}"))
 
 
 def dots(keys: Sequence[str], points: list[tuple[Entry, Score]], axes: Axes) -> None:

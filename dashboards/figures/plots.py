@@ -16,6 +16,7 @@ from ...studies.records.space import canonical, is_number, is_ordered
 from ...studies.records.stored import StudyRecord
 from ...studies.storage.database import Database
 from ..analysis import names, scores
+from ..analysis.effects import main_effects
 from ..analysis.entries import Entry, entries_of, grouped, merged, union
 from ..analysis.rounding import known
 from . import drawing
@@ -41,6 +42,7 @@ def figures(db: Database, study: StudyRecord) -> list[Plot]:
     found = list(_differences(entries))
     for members in grouped(entries, lambda entry: entry.comparison).values():
         placed = partial(_placed, members[0].where)
+        found += map(placed, _components(members))
         if finished := [entry for entry in members if scores.confirmed(entry).seeds]:
             what = "mean and sample standard deviation over the seeds that finished"
             draw = partial(drawing.curves, db, finished)
@@ -80,6 +82,24 @@ def _differences(entries: list[Entry]) -> Iterator[Plot]:
                 "A filled point is significant after Holm's correction.",
                 partial(drawing.differences, shown),
             )
+
+
+def _components(members: list[Entry]) -> Iterator[Plot]:
+    reference = members[0]
+    if not reference.row.design or not any(scores.confirmed(entry).seeds for entry in members):
+        return
+    caption = (
+        "Test score with the components marked dark, with sample standard deviations; the line "
+        f"is the {reference.row.arm}'s mean"
+    )
+    for start in range(0, len(members), _MOST_LINES):
+        shown = members[start : start + _MOST_LINES]
+        yield Plot("components", caption, partial(drawing.components, shown, reference))
+    if effects := {e.row.arm: each for e, each in main_effects(members).items() if each.n}:
+        caption = (
+            "Each component's main effect (with it minus without), with unadjusted 95% intervals"
+        )
+        yield Plot("main-effects", caption, partial(drawing.main_effects, reference, effects))
 
 
 def _responses(members: list[Entry]) -> Iterator[Plot]:

@@ -16,6 +16,10 @@ from ..analysis.rounding import Scale, known, p_value
 from ..analysis.scores import Result, Score, tied
 from ..analysis.statistics import ALPHA, MOST_SEEDS, seeds_needed
 
+MAIN_EFFECT = (
+    "A main effect is the mean score of the rows with a component minus that of the rows without "
+    "it, taken for each seed, with an unadjusted t interval over the seeds."
+)
 _EDGE = 0.05  # a sampler never lands on the very end of a continuous range
 
 
@@ -103,6 +107,20 @@ def statistics(results: dict[Entry, Result]) -> list[str]:
     return [
         f"Δ is the mean difference from the reference ({references}) over paired seeds, with its "
         f"unadjusted t interval. The p-values are Holm-corrected within each comparison{star}."
+    ]
+
+
+def removals(entries: Sequence[Entry]) -> list[str]:
+    """Which sign of Δ speaks for a component. Papers print it both ways."""
+    directions = {e.row.direction for e in entries if e.row.design == "leave-one-out"}
+    if not directions:
+        return []
+    helps = "a worse score"
+    if len(directions) == 1:
+        helps = "a negative Δ" if "maximize" in directions else "a positive Δ"
+    return [
+        "Δ on removal is the score without a component minus the full method's, so "
+        f"{helps} means that the component helps."
     ]
 
 

@@ -1,7 +1,7 @@
 """A methods paragraph, written from the runs that were really made."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from ...studies.records.space import Range, canonical
@@ -16,6 +16,16 @@ from . import notes
 _SAMPLERS = {"grid": "a full grid", "random": "random search", "qmc": "quasi-random search"}
 _SAMPLERS |= {"tpe": "a tree-structured Parzen estimator", "gp": "Gaussian-process optimisation"}
 _SAMPLERS |= {"auto": "bandsweep's model-based sampler"}
+_DESIGNS = {
+    "leave-one-out": "a leave-one-out design: the full method (the reference) has them all, and "
+    "each other row lacks one",
+    "add-one": "an add-one design: the baseline (the reference) has none, and each other row "
+    "has one",
+    "cumulative": "a cumulative design: the baseline (the reference) has none, and each further "
+    "row adds the next, in that order",
+    "factorial": "a full factorial design: the baseline (the reference) has none, and every other "
+    "combination has a row",
+}
 
 
 def methods(study: StudyRecord) -> str:
@@ -32,41 +42,59 @@ def methods(study: StudyRecord) -> str:
 def _training(entries: list[Entry]) -> list[str]:
     first, rows = entries[0].row, [entry.row for entry in entries]
     arms = names.listing(f"{r.arm} (the reference)" if r.is_reference else r.arm for r in rows)
+    compared = f"We compared {arms}"
+    if first.design:
+        noun = "components" if len(first.components) > 1 else "component"
+        compared = f"We studied the {noun} {names.listing(first.components)}"
     # These say nothing about the method, or have a sentence of their own.
     unsaid = list(first.trainer.having(OFF_THE_TEST, first.trainer.declared))
     if program := first.trainer.name:
-        said = [f"We compared {arms}, trained by {program}."]
+        said = [f"{compared}, trained by {program}."]
     else:
         used = [run.settings for entry in entries for run in entry.row.runs]
         models = (model_of(each).label or each["model"] for each in used)
         data = map(names.dataset, used)
-        said = [f"We compared {arms} with {names.listing(models)} on {names.listing(data)}."]
+        said = [f"{compared} with {names.listing(models)} on {names.listing(data)}."]
         # That sentence covers these two, unless the arms of a comparison differ in them.
         if all(entry.model for entry in entries):
             unsaid.append("model")
         if all(entry.column.dataset for entry in entries):
             unsaid.append("dataset")
+    if first.design:
+        said.append(f"We used {_DESIGNS[first.design]}.")
     common = _constant(entries)
     if shown := [text for key, text in common.items() if key not in unsaid]:
         said.append(f"Every run used {names.listing(shown)}.")
-    # Each other setting is told once: for a whole arm, else a comparison, else a single row.
+    # Each other setting is told once, for the widest group of rows that has it.
     told = {entry: {*common, *unsaid, *entry.row.across, *entry.row.ablate} for entry in entries}
-    for subject in ("row.arm", "where", "title"):
+    for lead, groups in _groupings(entries):
         subjects: dict[str, list[str]] = {}
-        for name, members in grouped(entries, attrgetter(subject)).items():
+        for name, members in groups.items():
             found = _constant(members)
             new = [key for key in found if any(key not in told[entry] for entry in members)]
             if new and name:
                 subjects.setdefault(names.listing(found[key] for key in new), []).append(name)
                 for entry in members:
                     told[entry].update(new)
-        said += [f"Runs of {_several(who)} used {what}." for what, who in subjects.items()]
+        said += [f"Runs {lead} {_several(who)} used {what}." for what, who in subjects.items()]
     varied = [(row.across | row.ablate, row) for row in rows]
     for key in union(each for each, _ in varied):
         values = names.listing(names.text(each[key], row) for each, row in varied if key in each)
         if key not in unsaid:
             said.append(f"We varied {names.symbol(key)} over {values}.")
     return said
+
+
+def _groupings(entries: list[Entry]) -> Iterator[tuple[str, dict[str, list[Entry]]]]:
+    subjects = ["row.arm", "where", "title"]
+    if components := entries[0].row.components:
+        subjects = ["row.arm", "title"]
+        yield "of", grouped(entries, attrgetter("where"))
+    for name in components:
+        yield "with", {name: [entry for entry in entries if name in entry.components]}
+        yield "without", {name: [entry for entry in entries if name not in entry.components]}
+    for subject in subjects:
+        yield "of", grouped(entries, attrgetter(subject))
 
 
 def _constant(entries: Sequence[Entry]) -> dict[str, str]:
@@ -90,6 +118,8 @@ def _searches(entries: list[Entry]) -> list[str]:
         parts = (run.settings["validation_fraction"] for e in searching for run in e.row.search)
         share = names.listing(f"{100 * part:g}%" for part in parts)
         said = [f"Settings were chosen on a held-out {share} of the training set."]
+    if entries[0].row.design:
+        said.append("Each row was tuned on its own.")
     for how, members in grouped(searching, _search).items():
         who = named(members, entries)
         low, high = min(map(scores.spent, members)), max(map(scores.spent, members))
@@ -138,6 +168,8 @@ def _confirmation(entries: list[Entry]) -> list[str]:
             f"at level {ALPHA} after Holm's correction within each comparison; the 95% intervals "
             "are unadjusted."
         )
+    if entries[0].row.design == "factorial":
+        said.append(notes.MAIN_EFFECT)
     return said
 
 

@@ -1,5 +1,6 @@
 """Scores by the frequency bands that a method may drop."""
 
+from ...trainers.methods import named_in
 from ..analysis.entries import Entry
 from ..analysis.scores import VARIED
 from ..prose import notes
@@ -17,7 +18,7 @@ _LEGENDS = {
 def _layout(entries: list[Entry], quote: papers.Quoter | None) -> Sheet:
     sheet = varied.layout(entries, VARIED["bands"], quote)
     sheet.caption = f"Frequency bands that may drop: {notes.subject(entries)}."
-    methods = {entry.known.get("method") for entry in entries}
+    methods = {name for entry in entries for name in named_in(entry.known.get("method", "none"))}
     sheet.notes += [text for method, text in _LEGENDS.items() if method in methods]
     return sheet
 

@@ -94,6 +94,7 @@ def tidy(
     columns: list[str],
     quote: papers.Quoter | None,
     keys: Sequence[str] = (),
+    taken: Sequence[str] = (),  # by columns that the caller will add
 ) -> DataFrame:
     """`measured`, with the papers' figures and the settings `keys`, by default those searched."""
     frame, rows = measured(entries, found, columns), [entry.row for entry in entries]
@@ -102,7 +103,7 @@ def tidy(
         frame = frame.join(DataFrame(theirs))
     across = union(row.across for row in rows)
     keys = union([across, *(row.ablate for row in rows), keys or union(row.space for row in rows)])
-    shown = settings(found, keys, taken=list(frame))
+    shown = settings(found, keys, taken=[*frame, *taken])
     arm, n = list(frame).index("arm"), len(across)
     # `arm` stands between the `across` settings and the others.
     parts = [frame.iloc[:, :arm], shown.iloc[:, :n], frame[["arm"]], shown.iloc[:, n:]]

@@ -1,5 +1,7 @@
 """Each row's test score, and its difference from the reference."""
 
+from collections.abc import Sequence
+
 from pandas import DataFrame
 
 from ...studies.records.winner import sign
@@ -9,20 +11,23 @@ from ..analysis.rounding import BLANK, known, p_value, scales_of
 from ..prose import notes
 from . import papers
 from .kinds import Kind, Observation, tidy
-from .sheet import Cell, Header, Lines, Sheet, panels, pivot
+from .sheet import Cell, Header, Lines, Sheet, Stub, labelled, panels, pivot
 
 _STATISTICS = ("n", "mean", "std", "delta", "ci_low", "ci_high", "p_value")
+COLUMNS = (*_STATISTICS, "ttm", "diverged", "failed")
 
 
-def _frame(entries: list[Entry], quote: papers.Quoter | None) -> DataFrame:
+def frame(
+    entries: list[Entry], quote: papers.Quoter | None, taken: Sequence[str] = ()
+) -> DataFrame:
     found = []
     for entry, result in scores.results(entries).items():
         values = [*(getattr(result, key) for key in _STATISTICS), entry.ttm]
         found.append(Observation(entry, entry.settings, [*values, result.diverged, result.failed]))
-    return tidy(entries, found, [*_STATISTICS, "ttm", "diverged", "failed"], quote)
+    return tidy(entries, found, list(COLUMNS), quote, taken=taken)
 
 
-def _layout(entries: list[Entry], quote: papers.Quoter | None) -> Sheet:
+def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = labelled) -> Sheet:
     found = scores.results(entries)
     scales = scales_of((entry, result.mean) for entry, result in found.items())
     best = _best(found)
@@ -46,7 +51,12 @@ def _layout(entries: list[Entry], quote: papers.Quoter | None) -> Sheet:
             return []
         result, scale = found[entry], scales[entry.column]
         delta, p = scale.number(result.delta, sign=True), p_value(result.p_value)
-        texts = {"Δ": delta, "95% CI": scale.interval(result.ci_low, result.ci_high), "p-value": p}
+        change = "Δ on removal" if entry.row.design == "leave-one-out" else "Δ"
+        texts = {
+            change: delta,
+            "95% CI": scale.interval(result.ci_low, result.ci_high),
+            "p-value": p,
+        }
         return [{Header(title): Cell(text) for title, text in texts.items()}]
 
     def theirs(entry: Entry) -> Lines:
@@ -56,13 +66,15 @@ def _layout(entries: list[Entry], quote: papers.Quoter | None) -> Sheet:
         return [line]
 
     if quote and any(papers.result(e.row, e.settings) for e in entries):
-        grids = pivot(entries, theirs, abreast=1) + pivot(entries, differences)
+        grids = pivot(entries, theirs, abreast=1, stub=stub) + pivot(
+            entries, differences, stub=stub
+        )
     else:
-        grids = panels(entries, main, differences)
+        grids = panels(entries, main, differences, stub)
     over = names.count(int(min(seeds)), "seed") if same_seeds else "n seeds"
     caption = f"Test {notes.subject(entries)}: mean ± sample standard deviation over {over}."
     bold_means = "marks the best mean, which alone is no evidence of a difference"
-    said = notes.statistics(found) + comparability.differences(entries)
+    said = notes.statistics(found) + notes.removals(entries) + comparability.differences(entries)
     said += notes.timing(entries) + notes.edges(entries)
     return Sheet(caption, grids, bold_means, notes.findings(found, scales), said)
 
@@ -84,4 +96,4 @@ def _seeds(entry: Entry) -> str:
     return f"{done} ({', '.join(trouble)})" if trouble else done
 
 
-KIND = Kind(_frame, _layout, quote=papers.score)
+KIND = Kind(frame, layout, quote=papers.score)

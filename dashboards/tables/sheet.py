@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from ..analysis.entries import Column, Entry, grouped, union
 
+CHECK = "✓"
+
 
 class Cell(NamedTuple):
     text: str = ""
@@ -18,6 +20,7 @@ class Header(NamedTuple):
     text: str
     over: str = ""  # an upper title, which neighbours with the same one share
     left: bool = False
+    centred: bool = False
 
 
 class Group(NamedTuple):
@@ -55,36 +58,43 @@ class Sheet:
 
 Lines = list[dict[Header, Cell]]  # of one row
 Cells = Callable[[Entry], Lines]
+Stub = Callable[[Entry], dict[Header, Cell]]  # the first columns, which say what row it is
 
 
-def pivot(entries: Sequence[Entry], cells: Cells, abreast: int = 2) -> list[Grid]:
+def labelled(entry: Entry) -> dict[Header, Cell]:
+    return {Header("Method", left=True): Cell(entry.label)}
+
+
+def pivot(
+    entries: Sequence[Entry], cells: Cells, abreast: int = 2, stub: Stub = labelled
+) -> list[Grid]:
     """Data sets side by side, `abreast` to a grid, and models in groups."""
     lines = {entry: found for entry in entries if (found := cells(entry))}
     columns = list(dict.fromkeys(entry.column for entry in lines))
     spanned = len({entry.column for entry in entries}) > 1
     starts = range(0, len(columns), abreast)
-    return [_grid(lines, columns[start : start + abreast], spanned) for start in starts]
+    return [_grid(lines, columns[start : start + abreast], spanned, stub) for start in starts]
 
 
-def panels(entries: list[Entry], first: Cells, second: Cells) -> list[Grid]:
+def panels(entries: list[Entry], first: Cells, second: Cells, stub: Stub = labelled) -> list[Grid]:
     """One grid for one data set. With more it would be too wide, so `second` goes below."""
     if len({entry.column for entry in entries}) > 1:
-        return pivot(entries, first) + pivot(entries, second)
+        return pivot(entries, first, stub=stub) + pivot(entries, second, stub=stub)
 
     def both(entry: Entry) -> Lines:
         return [(a or {}) | (b or {}) for a, b in zip_longest(first(entry), second(entry))]
 
-    return pivot(entries, both)
+    return pivot(entries, both, stub=stub)
 
 
-def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool) -> Grid:
+def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool, stub: Stub) -> Grid:
     entries = [entry for entry in lines if entry.column in columns]
     slots = [
         (column, header)
         for column in columns
         for header in union(line for e in entries if e.column == column for line in lines[e])
     ]
-    headers = [Header("Method", left=True)]
+    headers = list(stub(entries[0]))
     for column, header in slots:
         if spanned:
             name = column.dataset or column.metric
@@ -94,12 +104,12 @@ def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool) -> Gr
     for heading, section in grouped(entries, lambda entry: entry.heading).items():
         for number, members in enumerate(grouped(section, lambda entry: entry.model).values()):
             blocks = []
-            for label, abreast in grouped(members, lambda entry: entry.label).items():
-                block = []
+            for abreast in grouped(members, lambda entry: entry.label).values():
+                block, first = [], stub(abreast[0]).values()
                 for depth in range(max(len(lines[entry]) for entry in abreast)):
                     found = {e.column: lines[e][depth] for e in abreast if depth < len(lines[e])}
                     cells = [found.get(column, {}).get(header, Cell()) for column, header in slots]
-                    block.append([Cell("" if depth else label), *cells])
+                    block.append([Cell() if depth else each for each in first] + cells)
                 blocks.append(block)
             if max(map(len, blocks)) <= 2:  # short ones need no rule between them
                 blocks = [[line for block in blocks for line in block]]

@@ -26,7 +26,7 @@ def kind(keys: Sequence[str], layout: Layout, quote: papers.Quoter) -> Kind:
         return tidy(entries, found, columns, quote, keys)
 
     def concerns(entry: Entry) -> bool:
-        return any(key in entry.settings or key in entry.row.space for key in keys)
+        return scores.has_any(entry, keys)
 
     def tries_several(entries: list[Entry]) -> bool:
         if any(key in e.row.space or key in e.row.across for e in entries for key in keys):

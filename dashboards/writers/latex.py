@@ -7,7 +7,7 @@ from functools import lru_cache
 from html.entities import name2codepoint
 
 from ..analysis.names import printable
-from ..tables.sheet import Cell, Grid, Sheet
+from ..tables.sheet import CHECK, Cell, Grid, Header, Sheet
 
 # A float cannot break across pages, so a long table becomes several.
 _LINES_PER_FLOAT = 48
@@ -75,6 +75,8 @@ def write(sheet: Sheet) -> str:
             if number % _FLOATS_PER_FLUSH == 0:
                 out.append(r"\clearpage")
         out += [r"\begin{table}[tp]", r"\centering", caption, r"\smallskip\footnotesize"]
+        if any(r"\checkmark" in source for source in sources):
+            out.append(r"\providecommand{\checkmark}{$\surd$}% amssymb's, if it is loaded")
         out += [r"\setlength{\tabcolsep}{4pt}", "\n\\par\\medskip\n".join(sources), r"\end{table}"]
     return "\n".join(out) + "\n"
 
@@ -108,7 +110,13 @@ def _tabulars(grid: Grid) -> Iterator[tuple[float, str]]:
     yield _tabular(grid, body)
 
 
+def _alignment(header: Header) -> str:
+    return "c" if header.centred else "l" if header.left else "r"
+
+
 def _cell(cell: Cell) -> str:
+    if cell.text == CHECK:
+        return r"\checkmark"
     text = rf"\textbf{{\boldmath {escape(cell.text)}}}" if cell.bold else escape(cell.text)
     return rf"{text}\rlap{{$^{{{cell.mark}}}$}}" if cell.mark else text
 
@@ -120,7 +128,7 @@ def _tabular(grid: Grid, body: list[str]) -> tuple[float, str]:
         head.append(" & ".join(titles) + r" \\")
         head.append(" ".join(rf"\cmidrule(lr){{{a + 1}-{b + 1}}}" for over, a, b in spans if over))
     head.append(" & ".join(escape(header.text) for header in grid.headers) + r" \\")
-    columns = "".join("l" if header.left else "r" for header in grid.headers)
+    columns = "".join(map(_alignment, grid.headers))
     lines = [
         # Shrinks a table that is wider than the column, and leaves a narrower one alone.
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

@@ -22,7 +22,7 @@ def _grid(grid: Grid) -> str:
         return text + _escaped(cell.mark)
 
     lines = [[_escaped(": ".join(filter(None, [h.over, h.text]))) for h in grid.headers]]
-    lines.append([":--" if header.left else "--:" for header in grid.headers])
+    lines.append([":-:" if h.centred else ":--" if h.left else "--:" for h in grid.headers])
     for group in grid.groups:
         if group.heading:
             lines.append([f"*{_escaped(group.heading)}*"] + [""] * (len(grid.headers) - 1))

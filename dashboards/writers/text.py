@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..analysis.names import printable
-from ..tables.sheet import Cell, Grid, Sheet
+from ..tables.sheet import Cell, Grid, Header, Sheet
 
 _BEST = "▸"
 _GAP = "  "
@@ -48,7 +48,7 @@ def _grid(grid: Grid) -> str:
     """rich has no cells that span columns, so the upper titles and headings are set here."""
     body = [line for group in grid.groups for line in group.lines]
     columns = [
-        _column([Cell(header.text), *(line[i] for line in body)], header.left)
+        _column([Cell(header.text), *(line[i] for line in body)], header)
         for i, header in enumerate(grid.headers)
     ]
     titles = []
@@ -71,11 +71,14 @@ def _grid(grid: Grid) -> str:
     return "\n".join(line.rstrip() for line in [*out, rule])
 
 
-def _column(cells: list[Cell], left: bool) -> list[str]:
+def _column(cells: list[Cell], header: Header) -> list[str]:
     """Marks hang to the right, so that the digits stay in line."""
     room = max(len(cell.mark) for cell in cells)
     texts = [f"{_BEST} {cell.text}" if cell.bold else cell.text for cell in cells]
     marks = [cell.mark.ljust(room) for cell in cells]
-    if left:
-        return _aligned(list(map(add, texts, marks)), left)
-    return list(map(add, _aligned(texts, left), marks))  # rich would drop the blank marks
+    if header.centred:
+        width = max(map(cell_len, texts))
+        texts = [" " * ((width - cell_len(text)) // 2) + text for text in texts]
+    if header.left or header.centred:
+        return _aligned(list(map(add, texts, marks)), left=True)
+    return list(map(add, _aligned(texts, left=False), marks))  # rich would drop the blank marks

@@ -94,6 +94,8 @@ class RowPlan:
             winner=self.winner,
             test_images=test_set.fingerprint,
             overlap=test_set.overlap,
+            design=options.design if row.components else None,
+            components=row.components,
         )
 
     def _link(self, stage: Stage, wanted: Wanted) -> list[Link]:

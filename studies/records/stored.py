@@ -62,6 +62,8 @@ class RowRecord:
     winner: Point | None  # None until then, or if no search run has a score; {} with no search
     test_images: str | None = None  # their fingerprint; None if it is not known
     overlap: int = 0  # test images that are training images too
+    design: str | None = None  # None in a study of arms
+    components: dict[str, bool] = field(default_factory=dict)  # whether it has each
     search: list[RunRecord] = field(default_factory=list)
     confirm: list[RunRecord] = field(default_factory=list)
     timing: TimingRecord | None = None

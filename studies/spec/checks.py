@@ -1,7 +1,9 @@
 """Checks of whole rows: settings that do nothing, unfair comparisons, and size."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations, zip_longest
 from typing import Any
 
 from ...trainers.data import open_data
@@ -10,12 +12,13 @@ from ...trainers.errors import SettingError
 from ..records import space
 from ..records.space import Range, canonical, label
 from .document import Entries
-from .options import MAX_RUNS
+from .given import Layer, Owner
+from .options import MAX_RUNS, rows_key
 from .row import Row, budget_of
 
 
-def checked(rows: list[tuple[Row, set[str]]], pinned: set[str], top: Entries) -> list[Row]:
-    """The rows, less the settings that do nothing. Each comes with the keys that its arm set."""
+def checked(rows: list[tuple[Row, Layer]], pinned: set[str], top: Entries) -> list[Row]:
+    """The rows, less the settings that do nothing. Each comes with all that was given for it."""
     kept = _without_idle_settings(rows, pinned)
     references: dict[str, Row] = {}
     for row in kept:  # scores on different images are never ranked or compared
@@ -30,36 +33,41 @@ def checked(rows: list[tuple[Row, set[str]]], pinned: set[str], top: Entries) ->
             raise row.entries[""].error(row.arm, f"two rows would both be named {row.title}")
         titles.add(row.title)
     _check_size(kept, top)
+    if "components" in top:
+        _check_components(kept, top["components"].content, pinned)
     return kept
 
 
-def _without_idle_settings(rows: list[tuple[Row, set[str]]], pinned: set[str]) -> list[Row]:
+def _without_idle_settings(rows: list[tuple[Row, Layer]], pinned: set[str]) -> list[Row]:
     # A method or data set given by `--set` may leave settings of the file idle. That is no fault.
     is_lenient = bool(rows[0][0].trainer.having(Trait.SWITCH, dict.fromkeys(pinned)))
-    idle: dict[tuple[str | None, str], Row] = {}
+    idle: dict[tuple[Owner, str], Row] = {}
     used = set()
     kept: dict[str, Row] = {}
-    for row, from_arm in rows:
+    for row, given in rows:
         active = {key for point in row.probes() for key in row.settings(point)}
         for key in row.fixed | row.space:
-            scope = (row.arm if key in from_arm else None, key)
+            scope = (given[key].owner, key)
             if key in active:
                 used.add(scope)
             elif key in pinned or not is_lenient or key in row.across:
                 idle.setdefault(scope, row)
         trimmed = replace(row, ablate=_only(row.ablate, active), space=_only(row.space, active))
         kept.setdefault(canonical([row.arm, row.across, trimmed.ablate]), trimmed)
-    for (arm, key), row in idle.items():
-        if (arm, key) not in used:
-            raise row.entries[key].error(key, _why_idle(row, arm))
+    for (owner, key), row in idle.items():
+        if (owner, key) not in used:
+            raise row.entries[key].error(key, _why_idle(row, owner))
     return list(kept.values())
 
 
-def _why_idle(row: Row, arm: str | None) -> str:
+def _why_idle(row: Row, owner: Owner) -> str:
     settings = row.settings(row.first_point)
     switches = row.trainer.having(Trait.SWITCH, settings)
     causes = ", ".join(f"{key} {label(value)}" for key, value in switches.items())
-    where = f"in the arm {arm} ({causes})" if arm else f"in any arm (the first has {causes})"
+    where = {
+        "shared": f"in any arm (the first has {causes})",
+        "clause": f"in any row that this clause reaches (the first has {causes})",
+    }.get(owner.kind, f"in the {owner.kind} {owner.name} ({causes})")
     return f"does nothing {where}; accepted there: {', '.join(settings)}"
 
 
@@ -98,6 +106,29 @@ def _check_comparison(row: Row, reference: Row) -> None:
         )
 
 
+def _check_components(rows: list[Row], entries: Entries, pinned: set[str]) -> None:
+    """A check mark must stand for a difference between the rows with and without it."""
+
+    def ids(row: Row) -> Iterator[str]:
+        return (row.run(point, 0, "test").id for point in row.probes())
+
+    alike: dict[str, list[Row]] = {}
+    for row in rows:
+        alike.setdefault(canonical([row.across, next(ids(row))]), []).append(row)
+    for row, other in (pair for group in alike.values() for pair in combinations(group, 2)):
+        name, *more = [
+            name for name, has in row.components.items() if has != other.components[name]
+        ]
+        if not more and all(ours == theirs for ours, theirs in zip_longest(ids(row), ids(other))):
+            under_set = ", or `--set` pins its setting in every row" if pinned else ""
+            raise entries[name].error(
+                name,
+                f"changes nothing: the rows {row.title!r} and {other.title!r} would be the same. "
+                "Either the rows without it have its values too, and base must give others, or "
+                f"it needs a component that this design leaves out{under_set}",
+            )
+
+
 def _check_size(rows: list[Row], top: Entries) -> None:
     options = rows[0].options
     is_grid = options.sampler == "grid"
@@ -110,7 +141,7 @@ def _check_size(rows: list[Row], top: Entries) -> None:
         total += options.seeds + budget_of(options, points).search_runs
     if total > MAX_RUNS:
         message = f"the study has {total:,} runs, more than the limit of {MAX_RUNS:,}"
-        raise top["arms"].error("arms", message)
+        raise top[rows_key(top)].error(rows_key(top), message)
     for row in rows:
         if is_grid and "budget" in top and row.budget.search_runs > options.budget:
             message = (

@@ -12,12 +12,13 @@ from ...trainers.declarations.accepted import as_number
 from ...trainers.errors import InputError
 from ...trainers.kinds import BuiltIn, Command, Function, Trainer, command
 from ...trainers.plugins.usercode import CALLABLE
+from .designs import DESIGNS
 from .document import Entries
 
 MAX_RUNS = 200_000
 SAMPLERS = ("auto", "grid", "random", "qmc", "tpe", "gp")
 PRUNERS = ("median", "percentile", "halving")
-STRUCTURE = ("base", "across", "arms", "search")
+STRUCTURE = ("base", "across", "where", "arms", "components", "search")
 _HIGHER_IS_BETTER = (
     "acc|accuracy|top|auc|auroc|auprc|ap|map|iou|miou|dice|precision|recall|bleu|rouge|psnr|ssim"
     "|ndcg|mrr|reward"
@@ -29,6 +30,10 @@ def _word(value: object) -> object:
     if not isinstance(value, str) or ":" in value:
         return value
     return None if value.lower() == "none" else re.sub("mise$", "mize", value.lower())
+
+
+def _hyphenated(value: object) -> object:
+    return re.sub("[ _]", "-", value.lower()) if isinstance(value, str) else value
 
 
 Word = BeforeValidator(_word)
@@ -54,6 +59,9 @@ class Options(BaseModel):
     folder: str | None = Field(None, description="the path of a folder")
     direction: Annotated[Literal["maximize", "minimize"], Word] = Field(
         "maximize", description="maximize or minimize"
+    )
+    design: Annotated[str, BeforeValidator(_hyphenated)] = Field(
+        DESIGNS[0], pattern=f"^({'|'.join(DESIGNS)})$", description=", ".join(DESIGNS)
     )
     sampler: Annotated[str, Word] = Field(
         "auto",
@@ -99,6 +107,11 @@ class Options(BaseModel):
 KEYS = (*STRUCTURE, *Options.model_fields)
 
 
+def rows_key(entries: Entries) -> str:
+    """The key that makes the study's rows."""
+    return "components" if "components" in entries else "arms"
+
+
 def read_options(entries: Entries, default_name: str) -> Options:
     given = {"name": default_name}
     for key, entry in entries.items():
@@ -125,6 +138,8 @@ def read_options(entries: Entries, default_name: str) -> Options:
 
 def _conflicts(options: Options, entries: Entries) -> Iterator[tuple[str, str]]:
     """Each key that is at fault if it was written, with the reason."""
+    if "components" not in entries:
+        yield "design", "needs `components`, in place of `arms`"
     if isinstance(options.metric, dict) and len(set(options.metric.values())) != 2:
         yield "metric", "needs two different names, for validation and test"
     if options.command is not None:

@@ -54,6 +54,7 @@ def budget_of(options: Options, points: float) -> Budget:
 class Row:
     arm: str
     is_reference: bool
+    components: dict[str, bool]  # whether it has each; empty in a study of arms
     across: Point
     ablate: Point
     fixed: dict[str, Any]  # as given, with `across` and `ablate` and without what is searched
