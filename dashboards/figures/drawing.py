@@ -64,7 +64,10 @@ def components(entries: list[Entry], reference: Entry, axes: Axes) -> None:
     matrix.set_xticks(range(len(columns)), map(printable, columns), rotation=90)
     matrix.tick_params(length=0, labeltop=True, labelbottom=False)
     matrix.set_frame_on(False)
-    matrix.set_in_layout(False)  # long names must not squeeze the rows
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.set_figheight(figure.get_figheight() + 0.065 * max(map(len, columns)))
+    figure.set_figwidth(max(figure.get_figwidth(), 2.5 + 0.2 * len(columns)))
 
 
 def main_effects(entry: Entry, effects: dict[str, Effect], axes: Axes) -> None:

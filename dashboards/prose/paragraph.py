@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
+from typing import Any
 
 from ...studies.records.space import Range, canonical
-from ...studies.records.stored import UNFINISHED, RunRecord, StudyRecord
+from ...studies.records.stored import UNFINISHED, RowRecord, RunRecord, StudyRecord
+from ...trainers.config.scopes import spellings
 from ...trainers.declarations.setting import OFF_THE_TEST
+from ...trainers.methods import named_in
 from ...trainers.models import model_of
 from ..analysis import comparability, names, scores
 from ..analysis.entries import Entry, entries_of, grouped, named, union
@@ -90,22 +93,34 @@ def _groupings(entries: list[Entry]) -> Iterator[tuple[str, dict[str, list[Entry
     if components := entries[0].row.components:
         subjects = ["row.arm", "title"]
         yield "of", grouped(entries, attrgetter("where"))
-    for name in components:
-        yield "with", {name: [entry for entry in entries if name in entry.components]}
-        yield "without", {name: [entry for entry in entries if name not in entry.components]}
+        yield "with", {name: [e for e in entries if name in e.components] for name in components}
+        yield "without", {n: [e for e in entries if n not in e.components] for n in components}
     for subject in subjects:
         yield "of", grouped(entries, attrgetter(subject))
 
 
 def _constant(entries: Sequence[Entry]) -> dict[str, str]:
     """The settings that all their runs share."""
-    used = [run.settings for entry in entries for run in entry.row.runs] or [{}]
+    used = [_spelt(run, entry.row) for entry in entries for run in entry.row.runs] or [{}]
     searched = {key for entry in entries for key in entry.row.space}
     same = {key: value for key, value in used[0].items() if key not in searched}
     for each in used:
         if not same.items() <= each.items():
             same = {key: value for key, value in same.items() if (key, value) in each.items()}
     return dict(zip(same, names.assignments(same, entries[0].row), strict=True))
+
+
+def _spelt(run: RunRecord, row: RowRecord) -> dict[str, Any]:
+    """A component's method is alone in some rows only, yet its settings should be told once."""
+    if not (row.design and row.trainer.declared):
+        return run.settings
+    settings, varied = dict(run.settings), row.space.keys() | row.across.keys()
+    for method in named_in(run.settings["method"]):
+        for shared, scoped in spellings(run.settings, method).items():
+            if shared in run.settings and shared not in varied:
+                settings.setdefault(scoped, run.settings[shared])
+                settings.pop(shared, None)
+    return settings
 
 
 def _searches(entries: list[Entry]) -> list[str]:
