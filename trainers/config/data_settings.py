@@ -4,6 +4,7 @@ from typing import Any
 
 from ..data import DATASETS, dataset_of
 from ..data.layout import is_voc_export
+from ..data.pretraining import is_timm, pretraining
 from ..declarations.accepted import choice, number, path, several, whole
 from ..declarations.setting import SMALL_IMAGE, Setting, Trait, declared_in, limited
 from ..models import model_of
@@ -13,6 +14,8 @@ from .recipes import RECIPES
 def _default_image_size(run: Any) -> int:
     if size := RECIPES[run["recipe"]].get("image_size"):
         return int(size)
+    if is_timm(run["model"]):
+        return pretraining(run["model"]).image_size
     return max(model_of(run).smallest_image, run.data.size if run.data.size <= SMALL_IMAGE else 32)
 
 
@@ -62,7 +65,8 @@ IMAGE_SIZE = Setting(
     _default_image_size,
     check=limited("at least", lambda run: model_of(run).smallest_image, "for this model"),
 )
-"""The side of the model's input. For `faster_rcnn`, the shorter side. Default: *recipe*."""
+"""The side of the model's input. For `faster_rcnn`, the shorter side. Default: *recipe*; a timm
+model's own."""
 
 MAX_SIZE = Setting(
     "max_size",

@@ -1,4 +1,4 @@
-"""The papers' ways of training, which give other settings their defaults."""
+"""Ways of training, mostly the papers', which give other settings their defaults."""
 
 from ..declarations.setting import Settings
 
@@ -15,6 +15,17 @@ _CIFAR10: Settings = {
     "warmup_steps": 0,
     "crop": "pad",
     "flip": True,
+}
+_TIMM: Settings = {
+    **_CIFAR10,
+    "epochs": 100,
+    "optimizer": "adamw",
+    "lr": 1e-3,
+    "weight_decay": 0.05,
+    "schedule": "cosine",
+    "milestones": (50, 75),  # only used if `schedule` is set to step
+    "warmup_steps": 500,
+    "crop": None,  # by the size of the data's images
 }
 
 RECIPES: dict[str, Settings] = {
@@ -50,5 +61,14 @@ RECIPES: dict[str, Settings] = {
         "schedule": "constant",
         "milestones": (100, 150),  # only used if `schedule` is set to step
         "image_size": 32,
+    },
+    "timm": _TIMM,
+    "finetune": {
+        **_TIMM,
+        "epochs": 20,
+        "batch_size": 64,
+        "lr": 2e-4,
+        "milestones": (10, 15),
+        "warmup_steps": 0,
     },
 }

@@ -1,12 +1,14 @@
 """All the settings in one table, and the check of one value on its own."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from ..data import dataset_of
+from ..data.pretraining import TIMM, is_timm, pretraining
 from ..declarations.accepted import ARGUMENT, choice
-from ..declarations.setting import Setting, Settings, Trait
+from ..declarations.setting import Setting, Trait
 from ..errors import SettingError
 from ..methods import METHODS
 from ..models import MODELS, model_of
@@ -14,16 +16,25 @@ from .data_settings import DATA_SETTINGS
 from .training_settings import TRAINING_SETTINGS
 
 
-def _check_model(run: Settings, name: str) -> str:
+def _check_model(run: Any, name: str) -> str:
     needed = dataset_of(run).task
     if (task := model_of({"model": name}).task) != needed:
         raise ValueError(f"{name} is for {task}, and dataset {run['dataset']} for {needed}")
-    return name
+    if not is_timm(name):
+        return name
+    tagged = pretraining(name).model  # another release of timm may give a bare name other weights
+    return tagged if run.given.get("weights") == "pretrained" else name
 
 
+_OURS = choice(MODELS, own=True)
 MODEL = Setting(
     "model",
-    choice(MODELS, own=True),
+    replace(
+        _OURS,
+        words=_OURS.words.replace(", or ", f", `{TIMM}NAME`, or "),
+        limits={"pattern": rf"{_OURS.limits['pattern']}|^{TIMM}\w[\w.-]{{0,150}}$"},
+        before=lambda typed: typed if is_timm(typed) else _OURS.before(typed),
+    ),
     lambda run: dataset_of(run).model,
     Trait.SWITCH | Trait.CALLABLE,
     check=_check_model,

@@ -6,11 +6,12 @@ from typing import Any
 
 from ..cache import remembered
 from ..data import dataset_of
-from ..data.normalisation import is_named_as_kept, recorded
+from ..data.normalisation import is_named_as_kept, of_tag, recorded
+from ..data.pretraining import is_timm
 from ..declarations.accepted import FLAG, Accepted, choice, number, several, whole
 from ..declarations.setting import SMALL_IMAGE, Setting, Settings, Trait, declared_in, limited
 from ..errors import SettingError
-from ..models import MODELS, model_of
+from ..models import model_of
 from ..models.model import NAMED_WEIGHTS
 from .recipes import RECIPES
 
@@ -28,6 +29,8 @@ def _classifies(run: Settings) -> bool:
 
 
 def _default_recipe(run: Any) -> str:
+    if is_timm(run["model"]):
+        return "timm" if run["weights"] == "none" else "finetune"
     if name := model_of(run).recipe or dataset_of(run).recipe:
         return name
     return (
@@ -62,6 +65,16 @@ def _check_milestones(run: Settings, milestones: list[int]) -> list[int]:
     return milestones
 
 
+def _default_crop(run: Any) -> Any:
+    return RECIPES[run["recipe"]]["crop"] or ("pad" if run.data.size <= SMALL_IMAGE else "resized")
+
+
+def _default_padding(run: Settings) -> int:
+    """A timm model mostly sees small images enlarged, and the padding grows with them."""
+    eighth: int = round(run["image_size"] / 8)
+    return eighth if is_timm(run["model"]) else min(4, eighth)
+
+
 def _has_kept_weights(run: Any) -> bool:
     return run["weights"] not in NAMED_WEIGHTS and (
         _records_statistics(run) or is_named_as_kept(Path(run["weights"]))
@@ -82,13 +95,15 @@ def _default_normalize(run: Settings) -> str:
             f"{run['weights']} does not record its normalisation, so set normalize to that of the "
             f"run {Path(run['weights']).stem}: data, imagenet or none",
         )
+    if of_tag(run):
+        return "weights"
     return "imagenet" if run["recipe"] == "imagenet" or run["weights"] != "none" else "data"
 
 
 def _check_normalize(run: Settings, name: str) -> str:
-    if name == "weights" and not _records_statistics(run):
+    if name == "weights" and not (_records_statistics(run) or of_tag(run)):
         raise ValueError(
-            "only a file from keep_weights records its normalisation, "
+            "only timm's weights and a file from keep_weights record their normalisation, "
             f"and weights is {run['weights']}; give data, imagenet or none"
         )
     if name == "data" and not _classifies(run):
@@ -149,19 +164,17 @@ LR_DROP = _from_recipe(
 WARMUP_STEPS = _from_recipe("warmup_steps", whole(0))
 """The rate rises linearly over this many first steps. Default: *recipe*."""
 
-CROP = _from_recipe(
-    "crop", choice(["pad", "resized", "none"]), traits=Trait.SWITCH, applies=_classifies
+CROP = Setting(
+    "crop", choice(["pad", "resized", "none"]), _default_crop, Trait.SWITCH, applies=_classifies
 )
 """A random crop of the padded image, ImageNet's random resized crop, or neither. Not for
 `faster_rcnn`. Default: *recipe*."""
 
 CROP_PADDING = Setting(
-    "crop_padding",
-    whole(0, 1024),
-    lambda run: min(4, round(run["image_size"] / 8)),
-    applies=_when("crop", "pad"),
+    "crop_padding", whole(0, 1024), _default_padding, applies=_when("crop", "pad")
 )
-"""For `pad`: black pixels on each side. Default: an eighth of `image_size`, at most 4."""
+"""For `pad`: black pixels on each side. Default: an eighth of `image_size`; at most 4, but
+for a timm model."""
 
 FLIP = Setting(
     "flip", FLAG, lambda run: RECIPES[run["recipe"]]["flip"] and run["dataset"] != "digits"
@@ -176,14 +189,14 @@ NORMALIZE = Setting(
     check=_check_normalize,
 )
 """The channel means and deviations: of a fixed sample of the images trained on, ImageNet's, those
-that the kept weights were trained with, or none, which leaves 0 to 1. `faster_rcnn` has it only
-with kept weights, and without `data`; else it uses ImageNet's. Default: `weights` with a file from
-`keep_weights`; `imagenet` with that recipe or with other `weights`; else `data`."""
+that timm's or kept weights were trained with, or none, which leaves 0 to 1. `faster_rcnn` has it
+only with kept weights, and without `data`; else it uses ImageNet's. Default: `weights` where theirs
+are known; `imagenet` with that recipe or with other `weights`; else `data`."""
 
 PRECISION = Setting("precision", choice(["auto", *_PRECISIONS.values()], _PRECISIONS), "auto")
 """See [precision and speed](training.md#precision-and-speed)."""
 
-CHANNELS_LAST = Setting("channels_last", FLAG, lambda run: run["model"] in MODELS)
+CHANNELS_LAST = Setting("channels_last", FLAG, lambda run: bool(model_of(run).build))
 """The faster memory layout. It breaks models that call `view` on a feature map. Default: true;
 false for your own model."""
 

@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from ..declarations.setting import Settings
+from .pretraining import is_timm, pretraining
 
 
 class Statistics(NamedTuple):
@@ -29,9 +30,18 @@ def fixed_statistics(settings: Settings) -> Statistics:
     name = settings.get("normalize", "imagenet")
     if name != "weights":
         return _FIXED[name]
-    statistics = recorded(Path(settings["weights"]))
+    file = Path(settings["weights"])
+    statistics = (file.is_absolute() and recorded(file)) or of_tag(settings)
     assert statistics  # `resolve` found them
     return statistics
+
+
+def of_tag(settings: Settings) -> Statistics | None:
+    """Those of the weights that a timm model's name stands for, if the run starts from them."""
+    model, weights = settings["model"], settings["weights"]
+    if is_timm(model) and (weights == "pretrained" or (weights != "none" and "." in model)):
+        return Statistics(pretraining(model).mean, pretraining(model).deviation)
+    return None
 
 
 def record(statistics: Statistics, weights: IO[bytes]) -> None:

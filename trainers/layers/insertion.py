@@ -1,87 +1,68 @@
-"""Puts a layer beside the convolutions of any model."""
+"""Puts a layer beside the convolutions, or after the blocks, of any model."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import Any, SupportsIndex, TypeVar, cast
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import TypeVar
 
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.modules.lazy import LazyModuleMixin
 
-from .wavelet_gain import WaveletGain2d
+from .blocks import BlockSlot, blocks_of
+from .slots import CONVOLUTIONS, Slot, attach, own_children, own_modules
 
 AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
-_CONVOLUTIONS = (nn.Conv2d, nn.ConvTranspose2d, WaveletGain2d)
-_PLACEMENTS = ("after_conv", "before_conv")
+_PLACEMENTS = ("after_conv", "before_conv", "after_block")
 
 
-class _WithLayers(nn.Module):
-    """Mixed into a convolution's class, to run the layers that are its children.
-
-    Forward hooks would be simpler, but torch.compile does not notice new ones: the graph of a
-    plain model would be reused for the same model with layers, and silently skip them.
-    """
-
-    def forward(self, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if hasattr(self, "before_conv"):
-            x = self.get_submodule("before_conv")(x)
-        y = super().forward(x, *args, **kwargs)
-        return self.get_submodule("after_conv")(y) if hasattr(self, "after_conv") else y
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        # The mixed class cannot be imported by name, so a copy or a pickle mixes it again.
-        return _blank, (type(self).__bases__[1],), self.__getstate__()  # type: ignore[no-untyped-call]
+def _places(module: nn.Module, placement: str) -> list[nn.Module]:
+    if isinstance(module, Slot):
+        return []
+    if placement == "after_block":
+        return blocks_of(module)
+    return [part for part in own_modules(module) if isinstance(part, CONVOLUTIONS)]
 
 
-@cache
-def _with_layers(kind: type) -> type[nn.Module]:
-    # It keeps the name and the module, by which initialisers and torch.fx know a convolution.
-    return type(kind.__name__, (_WithLayers, kind), {"__module__": kind.__module__})
-
-
-def _blank(kind: type) -> nn.Module:
-    return object.__new__(_with_layers(kind))
-
-
-def _convolutions(module: nn.Module) -> Iterator[nn.Module]:
-    """The model's own convolutions: not those inside a layer that was inserted earlier."""
-    if isinstance(module, _CONVOLUTIONS):
-        yield module
-    else:
-        for child in module.children():
-            yield from _convolutions(child)
-
-
-def _choices(module: nn.Module) -> list[str]:
-    return [
-        name for name, child in module.named_children() if any(True for _ in _convolutions(child))
-    ]
-
-
-def _find(model: nn.Module, name: str) -> list[nn.Module]:
-    modules = dict(model.named_modules(remove_duplicate=False))
-    if name in modules and (found := list(_convolutions(modules[name]))):
+def _find(model: nn.Module, name: str, placement: str) -> list[nn.Module]:
+    own = set(own_modules(model))
+    modules = {key: m for key, m in model.named_modules(remove_duplicate=False) if m in own}
+    if name in modules and (found := _places(modules[name], placement)):
         return found
+
+    def choices(parent: str) -> list[str]:
+        children = own_children(modules[parent]) if parent in modules else {}
+        usable = (key for key, child in children.items() if _places(child, placement))
+        return [f"{parent}.{key}".lstrip(".") for key in usable]
+
     # Offer the parts of the deepest parent that exists.
     parent = str(name)
-    while parent and not (parent in modules and _choices(modules[parent])):
+    while parent and not choices(parent):
         parent = parent.rpartition(".")[0]
-    choices = [f"{parent}.{child}".lstrip(".") for child in _choices(modules[parent])]
+    kind = "submodules" if placement == "after_block" else "submodules that hold a convolution"
     raise ValueError(
-        f"names must be submodules that hold a convolution, not {name!r}; "
-        f"the choices are: {', '.join(choices) or 'none in this model'}"
+        f"names must be {kind}, not {name!r}; "
+        f"the choices are: {', '.join(choices(parent)) or 'none in this model'}"
     )
 
 
-def _build(layer: Callable[[], nn.Module] | nn.Module, conv: nn.Module) -> nn.Module:
-    if isinstance(conv, LazyModuleMixin):  # its first call replaces its class
-        raise ValueError("model has lazy convolutions: call it once before inserting layers")
+def _lineage(model: nn.Module, module: nn.Module) -> list[nn.Module]:
+    """The module, its parent, and so on up to the model."""
+    path = next(name for name, each in model.named_modules() if each is module).split(".")
+    return [model.get_submodule(".".join(path[:depth])) for depth in range(len(path), -1, -1)]
+
+
+def _build(
+    layer: Callable[[], nn.Module] | nn.Module, place: nn.Module, model: nn.Module
+) -> nn.Module:
+    if any(isinstance(part, LazyModuleMixin) for part in place.modules()):
+        # The first call replaces their class.
+        raise ValueError("model has lazy modules: call it once before inserting layers")
     built = copy.deepcopy(layer) if isinstance(layer, nn.Module) else layer()
     if not isinstance(built, nn.Module):
         raise ValueError(f"layer must return a torch.nn.Module, not {built!r}")
-    weight = next(conv.parameters())
-    return built.to(weight.device, weight.dtype)
+    weight = next(chain(place.parameters(), model.parameters()), None)
+    return built if weight is None else built.to(weight.device, weight.dtype)
 
 
 def insert(
@@ -90,26 +71,26 @@ def insert(
     names: str | Sequence[str],
     placement: str = "after_conv",
 ) -> AnyModule:
-    """Put a layer before or after each convolution in the named submodules, in place.
+    """Put a layer beside each convolution, or after each block, of the named submodules, in place.
 
-    `layer` is a factory, or a module to copy: every convolution gets its own. It becomes a child
-    of the convolution, so existing `state_dict` keys stay as they are, and any parameters it has
+    `layer` is a factory, or a module to copy: every place gets its own. It becomes a child of the
+    convolution or block, so existing `state_dict` keys stay as they are, and any parameters it has
     are trained, moved and saved with the model. Insert before making the optimiser.
     """
     if placement not in _PLACEMENTS:
-        raise ValueError(f"placement must be {' or '.join(_PLACEMENTS)}, not {placement!r}")
+        raise ValueError(f"placement must be one of {', '.join(_PLACEMENTS)}, not {placement!r}")
     if not callable(layer):
         raise ValueError(f"layer must be a module or a function that makes one, not {layer!r}")
     listed = names if isinstance(names, Sequence) and not isinstance(names, str) else [names]
     if not listed:
         raise ValueError(f"names must hold at least one submodule's name, not {names!r}")
     # Everything that can fail comes before the first change. Overlapping names count once.
-    convolutions = dict.fromkeys(conv for name in listed for conv in _find(model, name))
-    layers = [_build(layer, conv) for conv in convolutions]
-    for conv, built in zip(convolutions, layers, strict=True):
-        if not isinstance(conv, _WithLayers):
-            conv.__class__ = _with_layers(cast(type, type(conv)))
-        if not hasattr(conv, placement):
-            conv.add_module(placement, nn.Sequential())
-        getattr(conv, placement).append(built).train(conv.training)
+    places = dict.fromkeys(place for name in listed for place in _find(model, name, placement))
+    for place in places:
+        if not isinstance(getattr(place, placement, Slot()), Slot):
+            raise ValueError(f"{type(place).__name__} has an attribute {placement} of its own")
+    layers = [_build(layer, place, model) for place in places]
+    for place, built in zip(places, layers, strict=True):
+        slot = BlockSlot().learn(_lineage(model, place)) if placement == "after_block" else None
+        attach(place, placement, built, slot)
     return model

@@ -3,9 +3,9 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from .model import MODELS, model_of
+from .model import MODELS, anatomy_of, model_of
 
-__all__ = ["MODELS", "model_of"]
+__all__ = ["MODELS", "anatomy_of", "model_of"]
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")

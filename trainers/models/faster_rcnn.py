@@ -10,7 +10,7 @@ from ..data.normalisation import fixed_statistics
 from ..declarations.accepted import FLAG, whole
 from ..declarations.setting import Setting, Settings
 from ..lazily import nn
-from .model import MODELS, WEIGHTS, WIDTH, Model
+from .model import MODELS, REGULARISERS, WEIGHTS, WIDTH, Model
 from .resnet import resnet
 
 # Freezing random weights would only keep them random.
@@ -80,7 +80,8 @@ MODELS["faster_rcnn"] = Model(
     faster_rcnn,
     tuple((f"backbone.body.layer{number}",) for number in range(1, 5)),
     default_stage=3,
-    settings=(WIDTH, replace(WEIGHTS, default="imagenet"), FROZEN_STAGES, FROZEN_BN),
+    settings=(WIDTH, replace(WEIGHTS, default="imagenet"), FROZEN_STAGES, FROZEN_BN, *REGULARISERS),
+    regularisers=(),
     task="detection",
     smallest_image=32,
     smallest_batch=1,

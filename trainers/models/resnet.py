@@ -7,7 +7,7 @@ from collections import OrderedDict
 from ..declarations.accepted import choice
 from ..declarations.setting import SMALL_IMAGE, Setting, Settings
 from ..lazily import nn
-from .model import MODELS, WEIGHTS, WIDTH, Model, fit_for_weights
+from .model import MODELS, REGULARISERS, WEIGHTS, WIDTH, Model, fit_for_weights
 
 STEM = Setting(
     "stem",
@@ -50,7 +50,20 @@ def resnet(settings: Settings, classes: int) -> nn.Module:
         parts[f"layer{stage + 1}"] = nn.Sequential(*blocks)
     parts.update(avgpool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten())
     parts["fc"] = nn.Linear(channels, classes)
+    if rate := settings.get("drop_path"):
+        _add_drop_path([m for part in parts.values() for m in part.children()], rate)
     return nn.Sequential(parts)
+
+
+def _add_drop_path(blocks: list[nn.Module], last_rate: float) -> None:
+    """After the last normalisation of each branch. The first block is never skipped."""
+    from torchvision.ops import StochasticDepth
+
+    from ..layers.slots import attach
+
+    for number, block in enumerate(blocks[1:], 1):
+        norm = block.get_submodule("bn3" if hasattr(block, "bn3") else "bn2")
+        attach(norm, "drop_path", StochasticDepth(last_rate * number / (len(blocks) - 1), "row"))
 
 
 for _layers, _shortcut in (18, 1), (34, 1), (50, 4):
@@ -60,7 +73,8 @@ for _layers, _shortcut in (18, 1), (34, 1), (50, 4):
         resnet,
         tuple((f"layer{number}",) for number in range(1, 5)),
         default_stage=4,
-        settings=(WIDTH, STEM, WEIGHTS),
+        settings=(WIDTH, STEM, WEIGHTS, *REGULARISERS),
+        regularisers=("dropout", "drop_path"),
         pretrained=f"ResNet{_layers}_Weights.IMAGENET1K_V1",
         shortcut=_shortcut,
     )

@@ -23,7 +23,7 @@ def vgg16(settings: Settings, classes: int) -> nn.Module:
             channels = conv.out_channels
             features.extend([conv, nn.BatchNorm2d(channels), nn.ReLU(inplace=True)])
         features.append(nn.MaxPool2d(2))
-    # No dropout: the method under study is the only regulariser of its kind.
+    # No dropout of its own, so that a baseline has none.
     classifier = nn.Sequential(
         *(nn.Linear(channels, channels), nn.ReLU(inplace=True)),
         *(nn.Linear(channels, channels), nn.ReLU(inplace=True)),
@@ -45,6 +45,8 @@ MODELS["vgg16"] = Model(
     vgg16,
     tuple(tuple(f"features.{number}" for number in block) for block in _CONVOLUTIONS),
     default_stage=4,
+    # A block is a convolution, its normalisation and its ReLU.
+    blocks=tuple(tuple(f"features.{n + 2}" for n in block) for block in _CONVOLUTIONS),
     smallest_image=32,
     pretrained="VGG16_BN_Weights.IMAGENET1K_V1",
     locate_weights=lambda model, names: (model, "classifier."),

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
+from ..data.pretraining import is_timm
 from ..declarations.setting import Settings, arguments
 from ..errors import SettingError
+from ..layers.slots import attach
 from ..methods import Method, methods_of
 from ..models import model_of
+from ..models.timm_models import heads_of
 from ..plugins.usercode import UserCode, build_module, describe
 from .weights import load_weights
 
@@ -28,6 +31,8 @@ def build_model(
         try_batch(model, settings, code, ["model"])
     if settings["weights"] != "none":
         load_weights(model, settings)
+    for head in heads(model, settings, classes) if settings.get("dropout") else ():
+        attach(head, "dropout", nn.Dropout(settings["dropout"]))
     for method in methods or methods_of(settings, code):
         method.on_model(model)
     for module in model.modules() if settings["channels_last"] else ():
@@ -37,8 +42,21 @@ def build_model(
     return model
 
 
+def heads(model: nn.Module, settings: Settings, classes: int) -> list[nn.Module]:
+    """The layers that `dropout` goes before."""
+    if is_timm(settings["model"]):
+        return heads_of(model)
+    fitting = [m for m in model.modules() if isinstance(m, nn.Linear) and m.out_features == classes]
+    if not fitting:
+        raise SettingError(
+            "dropout",
+            f"{settings['model']} has no torch.nn.Linear with {classes} outputs to put it before",
+        )
+    return [fitting[-1]]
+
+
 def try_batch(model: nn.Module, settings: Settings, code: UserCode, own: list[str]) -> object:
-    """The output for two images. A failure is laid to the settings `own`, the user's callables."""
+    """The output for two images. A failure is laid to the last of the settings `own`."""
     size = settings["image_size"]
     images = torch.randn(2, 3, size, size)
     if settings["channels_last"]:

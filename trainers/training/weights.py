@@ -15,9 +15,11 @@ from torch.serialization import get_unsafe_globals_in_checkpoint, safe_globals
 from torchvision.models import get_weight
 
 from ..cache import once
+from ..data.pretraining import is_timm
 from ..declarations.setting import Settings
 from ..errors import SettingError
 from ..models import model_of
+from ..models.timm_models import pretrained_file
 
 # What DataParallel or torch.compile adds to names when it wraps only a part of a model.
 _INNER_WRAPPER = re.compile(r"\.(module|_orig_mod)(?=\.)")
@@ -70,7 +72,8 @@ def _flatten(contents: object, *keys: str) -> Iterator[tuple[str, Tensor]]:
 
 def load_weights(model: nn.Module, settings: Settings) -> None:
     weights = settings["weights"]
-    path = _download(settings) if weights == "imagenet" else Path(weights)
+    fetch = {"imagenet": _download, "pretrained": pretrained_file}.get(weights)
+    path = fetch(settings) if fetch else Path(weights)
     tensors = read_tensors(path)
     model, head = model_of(settings).locate_weights(model, tensors)
     wanted = model.state_dict()
@@ -84,11 +87,11 @@ def load_weights(model: nn.Module, settings: Settings) -> None:
     if wrong[best]:
         key = wrong[best][0]
         has, needs = (list(s[key].shape) if key in s else "absent" for s in (state, wanted))
+        suspects = "model and image_size" if is_timm(settings["model"]) else "model, width and stem"
         raise SettingError(
             "weights",
             f"{path} does not fit {settings['model']}: {best}{key} is {has} in the file and "
-            f"{needs} in the model ({len(wrong[best])} entries differ). "
-            "Check model, width and stem",
+            f"{needs} in the model ({len(wrong[best])} entries differ). Check {suspects}",
         )
     others = [prefix for prefix in states if prefix != best and not wrong[prefix]]
     if rivals := [prefix for prefix in others if not _same(states[prefix], state)]:
