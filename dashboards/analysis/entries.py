@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...studies.records.space import Point, canonical
 from ...studies.records.stored import RowRecord, StudyRecord
+from ...trainers.config.identity import regularisers_on
 from ...trainers.models import MODELS
 from . import names
 
@@ -19,7 +20,7 @@ _NETWORK = r"method|width|model(\..+)?"
 
 
 class Column(NamedTuple):
-    """Comparisons that differ only in this stand side by side."""
+    """A data set and its metric. Comparisons that differ only in these stand side by side."""
 
     dataset: str
     metric: str
@@ -34,7 +35,7 @@ class Entry:
     column: Column
     heading: str  # the `across` values that neither the column nor the label shows
     model: str  # empty unless the whole comparison uses one model of our trainer
-    place: str = ""  # tells the comparison from the table's others, beyond its model
+    place: str = ""  # what, besides the model, tells this comparison from the table's others
 
     @property
     def arm(self) -> str:
@@ -44,7 +45,9 @@ class Entry:
     def label(self) -> str:
         if not self.model:
             return self.arm
+        searched = dict.fromkeys(self.row.space)  # a searched regulariser counts as on
         bare = self.row.settings.get("method") == "none"
+        bare = bare and not regularisers_on(self.row.settings | searched)
         return f"{self.model} ({self.arm})" if bare else f"{self.model} + {self.arm}"
 
     @property
@@ -65,7 +68,7 @@ class Entry:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Those of the confirming runs, as far as they are known yet."""
+        """The settings of the confirming runs, as far as they are known yet."""
         winning = (run.settings for run in self.row.search if self.won(run.point))
         return next(winning, self.row.settings)
 
@@ -76,7 +79,7 @@ class Entry:
 
     @property
     def winner(self) -> Point:
-        """Without the searched values that do nothing beside the others."""
+        """The chosen values, less those that have no effect given the others."""
         won = self.row.winner or {}
         return {key: won[key] for key in self.row.space if key in won and key in self.settings}
 
@@ -103,8 +106,7 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
     collide = len(set(spots.values())) < len(spots) or len(folders) > len(columns)
     if len(studies) > 1 and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
-    is_apart = _would_mix(found)
-    if is_apart:
+    if is_apart := _would_mix(found):
         found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
     names_dataset = len({column.dataset for column in columns}) > 1 and not is_apart
     names_metric = len({column.metric for column in columns}) > 1
@@ -143,10 +145,7 @@ def named(members: list[Entry], entries: Sequence[Entry]) -> list[str]:
 
 
 def _would_mix(entries: list[Entry]) -> bool:
-    """Whether a line would pass two models off as one.
-
-    Its data sets may each have their own tuning, but one data set's metrics must be of one model.
-    """
+    """Whether a line would pass two models off as one. Only tuning may differ, by data set."""
     for line in grouped(entries, lambda entry: (entry.heading, entry.label)).values():
         for first, second in combinations(line, 2):
             keys = first.settings.keys() | second.settings.keys()
@@ -169,7 +168,8 @@ def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
     heading = ", ".join(names.assignments(rest, first))
     if dataset and "dataset" in first.trainer.declared:
         dataset = names.dataset(first.settings)
-    column = Column(dataset, names.metric(first), first.direction)
+    metric = first.trainer.metric_labels.get(first.metric, first.metric)
+    column = Column(dataset, metric, first.direction)
     model = MODELS[model].short_label if model in MODELS else model
     return [Entry(study, row, number, column, heading, model) for row in rows]
 

@@ -12,15 +12,15 @@ from ...trainers.plugins.usercode import UserCode
 _OURS = ("bandsweep", "torch", "torchvision", "numpy", "pillow", "optuna", "ray")
 
 
-def versions(trainer: Trainer, code: UserCode) -> dict[str, str]:
-    """Of our libraries, and of those that the user's code imports.
+def versions(trainer: Trainer, code: UserCode, wanted: Iterable[str]) -> dict[str, str]:
+    """Of our libraries, of those `wanted`, and of those that the user's code imports.
 
     A command may have a Python of its own, so only its record tells the libraries that it used.
     """
     path = tuple(sys.path)
     if trainer.words:
         return dict(_named(("bandsweep",), path))
-    found = {"python": platform.python_version()} | _named(_OURS, path)
+    found = {"python": platform.python_version()} | _named((*_OURS, *sorted(wanted)), path)
     return found | of_modules(code.libraries() - {*_OURS, "PIL"}, path)
 
 

@@ -140,7 +140,9 @@ class _Process:
             self._channel.close()
             return
         if kind == "provenance":
-            self._provenance = value | {"versions": versions(self._job.trainer, self._code)}
+            job = self._job
+            wanted = job.trainer.libraries(job.run.settings) if isinstance(job, TrainingJob) else ()
+            self._provenance = value | {"versions": versions(job.trainer, self._code, wanted)}
             news.provenance = self._provenance
         elif kind == "epoch":
             news.epochs.append(value)

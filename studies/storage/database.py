@@ -45,7 +45,7 @@ class Database:
             else:
                 self._check_schema(create)
         except (sa.exc.DBAPIError, OSError) as error:
-            raise InputError(f"cannot open the database {self}: {self._cause(error)}") from None
+            raise InputError(f"cannot open the database {self}: {self.cause(error)}") from None
 
     def __str__(self) -> str:
         return str(self.file or self.url.difference_update_query(["password", "sslpassword"]))
@@ -71,13 +71,7 @@ class Database:
     def redacted(self, text: str) -> str:
         return secrets.redacted(text, self.url.render_as_string(hide_password=False))
 
-    def explain(self, error: BaseException) -> StoreError:
-        return StoreError(
-            f"the database {self} failed: {self._cause(error)}. "
-            "Nothing stored is lost; the same command resumes."
-        )
-
-    def _cause(self, error: BaseException) -> str:
+    def cause(self, error: BaseException) -> str:
         text = " ".join(str(getattr(error, "orig", error)).split())
         if "disk is full" in text or "No space left" in text:
             return "its disk is full, so free some space"
@@ -122,9 +116,8 @@ class Database:
         with self.engine.connect() as connection:
             if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
                 return None
-            version: str | None = connection.scalar(
-                sa.select(sa.column("version_num")).select_from(sa.table(schema.VERSION_TABLE))
-            )
+            query = sa.text(f"SELECT version_num FROM {schema.VERSION_TABLE}")
+            version: str | None = connection.scalar(query)
             return version
 
     def _upgrade(self) -> None:
@@ -195,7 +188,9 @@ def transaction(
                 is_full = getattr(error.orig, "sqlstate", None) == "53100"
                 may_pass = "database is locked" in str(error.orig) if db.file else not is_full
                 if not may_pass or time.monotonic() > deadline:
-                    raise db.explain(error) from None
+                    advice = "Nothing stored is lost; the same command resumes."
+                    message = f"the database {db} failed: {db.cause(error)}. {advice}"
+                    raise StoreError(message) from None
                 time.sleep(0.5)
 
     return attempt
@@ -208,6 +203,10 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def insert(connection: sa.Connection, table: sa.Table) -> Any:
-    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+def upsert(connection: sa.Connection, table: sa.Table, *changed: str, where: Any = None) -> Any:
+    """An INSERT that updates the `changed` columns, if any, of a row whose key is taken."""
+    add = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    if not changed:
+        return add.on_conflict_do_nothing()
+    changes = {name: add.excluded[name] for name in changed}
+    return add.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=where)

@@ -7,18 +7,28 @@ import sqlalchemy as sa
 
 from ..records.stored import Source
 from . import leases, optuna_tables, queries, store
-from .database import Database, batches, insert, transaction
+from .database import Database, batches, transaction, upsert
 from .schema import epochs, inputs, links, outputs, prunings, rows, runs, studies, trials, written
 
 
-def submit(db: Database, name: str, source: Source) -> None:
-    leases.release_dead(db)
-    _submit(db, name, replace(source, submitted_at=time.time()))
+@transaction
+def submit(connection: sa.Connection, name: str, source: Source) -> None:
+    leases.free_dead(connection)
+    now = time.time()
+    values: dict[str, object] = {"state": "queued", "error": None, "submitted_at": now}
+    values["source"] = asdict(replace(source, submitted_at=now))
+    add = upsert(connection, studies, *values, where=studies.c.driver.is_(None))
+    if not connection.execute(add.values(name=name, **values).returning(studies.c.name)).first():
+        raise store.busy(connection, name)
 
 
-def next_study(db: Database) -> tuple[str, Source] | None:
-    leases.release_dead(db)
-    return _oldest(db)
+@transaction
+def next_study(connection: sa.Connection) -> tuple[str, Source] | None:
+    leases.free_dead(connection)
+    is_submitted = studies.c.submitted_at.is_not(None)
+    query = studies.select().where(store.IS_WAITING, studies.c.driver.is_(None), is_submitted)
+    oldest = connection.execute(query.order_by(studies.c.submitted_at)).first()
+    return (oldest.name, Source(**oldest.source)) if oldest else None
 
 
 def pause(db: Database, name: str) -> bool:
@@ -64,31 +74,6 @@ def _require(db: Database, name: str) -> None:
 
 
 @transaction
-def _submit(connection: sa.Connection, name: str, source: Source) -> None:
-    values = {
-        "source": asdict(source),
-        "state": "queued",
-        "error": None,
-        "submitted_at": source.submitted_at,
-    }
-    add = insert(connection, studies).values(name=name, **values)
-    add = add.on_conflict_do_update(
-        index_elements=["name"], set_=values, where=studies.c.driver.is_(None)
-    )
-    if connection.execute(add.returning(studies.c.name)).first() is None:
-        raise store.busy(connection, name)
-
-
-@transaction
-def _oldest(connection: sa.Connection) -> tuple[str, Source] | None:
-    query = studies.select().where(
-        store.IS_WAITING, studies.c.driver.is_(None), studies.c.submitted_at.is_not(None)
-    )
-    found = connection.execute(query.order_by(studies.c.submitted_at)).first()
-    return (found.name, Source(**found.source)) if found else None
-
-
-@transaction
 def _pause(connection: sa.Connection, name: str) -> bool:
     is_active = store.IS_WAITING | studies.c.driver.is_not(None)
     pause = studies.update().where(studies.c.name == name, is_active).values(state="paused")
@@ -113,7 +98,6 @@ def _delete(connection: sa.Connection, name: str) -> None:
 
 
 def _own_runs(connection: sa.Connection, name: str) -> list[str]:
+    its_own = sa.select(links.c.run).where(links.c.study == name)
     others = sa.select(links.c.run).where(links.c.study != name)
-    return list(
-        connection.scalars(sa.select(links.c.run).where(links.c.study == name).except_(others))
-    )
+    return list(connection.scalars(its_own.except_(others)))

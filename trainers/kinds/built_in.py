@@ -4,34 +4,56 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from ..config.identity import NEUTRAL, identity
+from ..config.identity import NEUTRAL, identity, own_callables
 from ..config.resolve import resolve
-from ..config.settings import SETTINGS, check_value, having
+from ..config.scopes import respelt
+from ..config.settings import CALLABLES, METHOD, SETTINGS, check_value, declaration, having
 from ..data import open_data
-from ..declarations.setting import OFF_THE_TEST, Settings, Trait
+from ..data.pretraining import is_timm
+from ..declarations.setting import OFF_THE_TEST, Setting, Settings, Trait
 from ..errors import InputError
 from ..metrics import LABELS, SCORES
 from ..models import model_of
 from ..plugins.logged import numbers
-from ..plugins.usercode import UserCode, is_callable_name
+from ..plugins.usercode import UserCode
 from .trainer import Hardware, Order, Tell, TestSet, Trainer, require_gpu
+
+_OUTSIDE_THE_ID = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
 
 
 class BuiltIn(Trainer):
     declared, metric_labels, can_be_timed = SETTINGS, LABELS, True
-    outside_the_id = (*having(OFF_THE_TEST | Trait.PATH), *NEUTRAL)
+
+    def setting(self, key: str) -> Setting | None:
+        return declaration(key)
 
     def read(self, key: str, value: Any, folder: Path) -> Any:
         return check_value(key, value, folder)
 
     def resolve(self, given: Settings, code: UserCode, precision: str) -> dict[str, Any]:
         settings = resolve(given, code)
+        code.wanted |= self.libraries(settings)
         if settings["precision"] == "auto":
             settings["precision"] = precision
         return settings
 
     def content(self, settings: Settings, code: UserCode, split: str) -> dict[str, Any]:
         return identity(settings, code, split)
+
+    def as_given(self, stored: dict[str, Any], given: Settings) -> dict[str, Any]:
+        settings = respelt(stored, given)
+        for key in _OUTSIDE_THE_ID:
+            if key in given:
+                settings[key] = given[key]
+            elif SETTINGS[key].default is None:  # so only the other row gave it
+                settings.pop(key, None)
+        return settings
+
+    def shared_form(self, key: str) -> str | None:
+        owner, _, name = key.partition(".")
+        if not name or owner in CALLABLES:
+            return None
+        return f"method.{name}" if declaration(key) is METHOD else name
 
     def metric(self, settings: Settings) -> str:
         return SCORES[model_of(settings).task]
@@ -46,7 +68,10 @@ class BuiltIn(Trainer):
         return TestSet(open_data(settings, code).test.fingerprint, shared_images(settings, code))
 
     def runs_user_code(self, settings: Settings) -> bool:
-        return any(map(is_callable_name, self.having(Trait.CALLABLE, settings).values()))
+        return bool(own_callables(settings))
+
+    def libraries(self, settings: Settings) -> set[str]:
+        return {"timm"} if is_timm(settings["model"]) else set()
 
     def prepare(self, settings: Settings, code: UserCode, *, download: bool) -> None:
         from ..training.prepare import prepare
@@ -55,7 +80,8 @@ class BuiltIn(Trainer):
 
     def preloaded(self, code: UserCode) -> list[str]:
         ours = ("layers", "training.loop", "training.speed")
-        return super().preloaded(code) + [f"bandsweep.trainers.{name}" for name in ours]
+        modules = [f"bandsweep.trainers.{name}" for name in ours]
+        return [*super().preloaded(code), *modules, *sorted(code.wanted)]
 
     def minds_hardware(self, has_gpu: bool) -> bool:
         return True

@@ -22,11 +22,17 @@ def _default_stages(run: Settings) -> list[int]:
 
 
 def _check_stages(run: Settings, stages: list[Any]) -> list[Any]:
-    count = len(anatomy_of(run).stages)
+    model, placement = anatomy_of(run), run["placement"]
+    count = len(model.stages)
     for stage in stages:
         is_a_name = isinstance(stage, str) and is_timm(run["model"])
         if count and stage not in range(1, count + 1) and not is_a_name:
             raise ValueError(f"{run['model']} has stages 1 to {count}, not {stage!r}")
+        where = f"stage {stage} of {run['model']}"
+        if placement != "after_block" and stage in model.without_convolutions:
+            raise ValueError(f"{where} has no convolution, so it needs `placement: after_block`")
+        if not _submodules(run, stage, placement):
+            raise ValueError(f"{where} has no blocks, so it needs before_conv or after_conv")
     return stages
 
 
@@ -35,13 +41,8 @@ def _default_placement(run: Settings, beside: str = "before_conv") -> str:
 
 
 def _check_placement(run: Settings, placement: str) -> str:
-    model = anatomy_of(run)
-    for stage in run["stages"]:
-        where = f"stage {stage} of {run['model']}"
-        if placement != "after_block" and stage in model.without_convolutions:
-            raise ValueError(f"{where} has no convolution; give after_block, not {placement}")
-        if placement == "after_block" and not _submodules(run, stage, placement):
-            raise ValueError(f"{where} has no blocks; give before_conv or after_conv")
+    if placement == "step":
+        raise ValueError(f"step is for a method of your own; {run['method']} is a layer")
     return placement
 
 
@@ -76,7 +77,7 @@ timm's."""
 
 PLACEMENT = Setting(
     "placement",
-    choice(["before_conv", "after_conv", "after_block"]),
+    choice(["before_conv", "after_conv", "after_block", "step"]),
     _default_placement,
     check=_check_placement,
 )

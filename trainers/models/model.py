@@ -74,7 +74,7 @@ DROP_PATH = _regulariser("drop_path")
 """Stochastic depth: the probability that an image skips the last block. It falls linearly to 0 at
 the first. For the ResNets and most of timm's models. Default: 0."""
 
-REGULARISERS = DROPOUT, DROP_PATH
+DROP_RATES = DROPOUT, DROP_PATH
 
 Located = tuple["nn.Module", str | tuple[str, ...]]
 
@@ -90,10 +90,10 @@ class Model:
     build: Callable[[Settings, int], nn.Module] | None  # from the settings and the classes' count
     stages: Sequence[Sequence[str]] = ()  # the submodules of stages 1, 2, ...
     default_stage: int | None = None
-    settings: tuple[Setting, ...] = (WIDTH, WEIGHTS, *REGULARISERS)
+    settings: tuple[Setting, ...] = (WIDTH, WEIGHTS, *DROP_RATES)
     blocks: Sequence[Sequence[str]] = ()  # for `after_block`, where they differ from `stages`
     without_convolutions: Collection[int] = ()  # the numbers of such stages
-    regularisers: Collection[str] = ("dropout",)  # those of `REGULARISERS` that it has a place for
+    regularisers: Collection[str] = ("dropout",)  # those of `DROP_RATES` that it has a place for
     width: int = 64
     task: str = "classification"
     recipe: str | None = None  # None: that of the data
@@ -109,7 +109,7 @@ class Model:
 
 MODELS: dict[str, Model] = {}
 FAMILIES: dict[str, Callable[[str], Model]] = {}  # by the start of their names
-_OWN = Model("", "", None, settings=(WEIGHTS, *REGULARISERS), smallest_image=4, smallest_batch=1)
+_OWN = Model("", "", None, settings=(WEIGHTS, *DROP_RATES), smallest_image=4, smallest_batch=1)
 
 
 def model_of(settings: Settings) -> Model:

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from ..declarations.accepted import choice
 from ..declarations.setting import SMALL_IMAGE, Setting, Settings
 from ..lazily import nn
-from .model import MODELS, REGULARISERS, WEIGHTS, WIDTH, Model, fit_for_weights
+from .model import DROP_RATES, MODELS, WEIGHTS, WIDTH, Model, fit_for_weights
 
 STEM = Setting(
     "stem",
@@ -73,7 +73,7 @@ for _layers, _shortcut in (18, 1), (34, 1), (50, 4):
         resnet,
         tuple((f"layer{number}",) for number in range(1, 5)),
         default_stage=4,
-        settings=(WIDTH, STEM, WEIGHTS, *REGULARISERS),
+        settings=(WIDTH, STEM, WEIGHTS, *DROP_RATES),
         regularisers=("dropout", "drop_path"),
         pretrained=f"ResNet{_layers}_Weights.IMAGENET1K_V1",
         shortcut=_shortcut,

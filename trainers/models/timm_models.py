@@ -15,7 +15,7 @@ from ..data.pretraining import TIMM, cache_name, learnt, pretraining
 from ..declarations.setting import Settings
 from ..errors import SettingError
 from ..lazily import nn, torch
-from .model import FAMILIES, REGULARISERS, WEIGHTS, Located, Model
+from .model import DROP_RATES, FAMILIES, WEIGHTS, Located, Model
 from .timm_stages import find_stages
 
 
@@ -27,7 +27,7 @@ def _declared(model: str) -> Model:
         f"timm's {name}",
         name,
         _build,
-        settings=(WEIGHTS, *REGULARISERS),
+        settings=(WEIGHTS, *DROP_RATES),
         locate_weights=_locate_weights,
         examine=_examined,
     )

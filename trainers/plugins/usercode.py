@@ -64,6 +64,7 @@ class UserCode(MetaPathFinder):
         self.root = root
         self._sources: dict[str, _SourceFile | None] = {}
         self._digests: dict[str, str] = {}
+        self.wanted: set[str] = set()  # the libraries that the study's settings call for
         importlib.invalidate_caches()
 
     def digest(self, spec: str) -> str:
@@ -217,8 +218,7 @@ def call(code: UserCode, key: str, spec: str, /, *args: Any, **kwargs: Any) -> A
         raise SettingError(key, f"{spec} raised {describe(error, code)}") from error
 
 
-def build_module(code: UserCode, key: str, spec: str, given: dict[str, Any], *args: int) -> Any:
-    built = call(code, key, spec, *args, **given)
+def as_module(built: object, key: str, spec: str) -> Any:
     if not isinstance(built, nn.Module):
         raise SettingError(key, f"{spec} must return a torch.nn.Module, not {type(built).__name__}")
     return built

@@ -9,10 +9,10 @@ from ..data.pretraining import is_timm
 from ..declarations.setting import Settings, arguments
 from ..errors import SettingError
 from ..layers.slots import attach
-from ..methods import Method, methods_of
+from ..methods import Method, methods_of, named_in
 from ..models import model_of
 from ..models.timm_models import heads_of
-from ..plugins.usercode import UserCode, build_module, describe
+from ..plugins.usercode import UserCode, as_module, call, describe
 from .weights import load_weights
 
 
@@ -23,9 +23,8 @@ def build_model(
     if build := model_of(settings).build:
         model = build(settings, classes)
     else:
-        model = build_module(
-            code, "model", settings["model"], arguments(settings, "model"), classes
-        )
+        built = call(code, "model", settings["model"], classes, **arguments(settings, "model"))
+        model = as_module(built, "model", settings["model"])
     if any(map(nn.parameter.is_lazy, model.parameters())):
         model.eval()  # the batch that gives them their shapes must leave no statistics
         try_batch(model, settings, code, ["model"])
@@ -33,7 +32,7 @@ def build_model(
         load_weights(model, settings)
     for head in heads(model, settings, classes) if settings.get("dropout") else ():
         attach(head, "dropout", nn.Dropout(settings["dropout"]))
-    for method in methods or methods_of(settings, code):
+    for method in methods_of(settings, code) if methods is None else methods:
         method.on_model(model)
     for module in model.modules() if settings["channels_last"] else ():
         if isinstance(module, nn.Conv2d):
@@ -64,6 +63,6 @@ def try_batch(model: nn.Module, settings: Settings, code: UserCode, own: list[st
     try:
         return model.get_submodule(model_of(settings).trunk)(images)
     except Exception as error:
-        names = " with ".join(settings[key] for key in reversed(own))
+        names = " with ".join(name for key in reversed(own) for name in named_in(settings[key]))
         problem = f"{names} fails on a batch of 2×3×{size}×{size}: {describe(error, code)}"
         raise SettingError(own[-1], problem) from error
