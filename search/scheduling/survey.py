@@ -51,6 +51,6 @@ class _Surveyor:
     def look(self, trainer: Trainer, code: UserCode, has_gpu: bool) -> Survey | str:
         settle_in(has_gpu=has_gpu)
         try:
-            return Survey(versions(trainer, code), trainer.hardware(code, has_gpu))
+            return Survey(versions(trainer, code, code.wanted), trainer.hardware(code, has_gpu))
         except InputError as error:
             return str(error)

@@ -104,6 +104,10 @@ class Trainer(ABC):
         """If so, the files that a run opens are recorded."""
         return True
 
+    def libraries(self, settings: Settings) -> set[str]:
+        """Those that a run uses only because of these settings."""
+        return set()
+
     def check(self, code: UserCode) -> None:  # noqa: B027
         """Refuse, before any run, a trainer that cannot be started."""
 
