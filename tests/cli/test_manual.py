@@ -30,6 +30,27 @@ def test_the_study_files_are_valid(page):
     assert "p" in rows[1].space
 
 
+def test_the_example_of_where_is_valid():
+    rows = study_of(blocks("docs/study-file.md", "yaml")[1]).rows
+    assert [row.settings({}).get("stages") for row in rows] == [None, [3], [3], None, [4], [4]]
+
+
+@pytest.mark.slow
+def test_the_leave_one_out_example(lab):
+    text = blocks("docs/study-file.md", "yaml")[2]
+    assert len(text.splitlines()) < 15
+    (lab.folder / "s.yaml").write_text(text)
+    assert "✓" in lab.run("run", "s.yaml", "--set=seeds=2").out
+    found = lab.table("parts", "components")
+    assert found["mixup"].tolist() == [True, True, False, True]
+    assert set(found["n"]) == {2} and found["mean"].min() > 80
+    assert lab.table("parts", "runs")["run_id"].nunique() == 3 * 2 + 4 * 2
+    assert "full method without SWD" in lab.run("status", "parts").out
+    lab.run("export", "parts", "full method without mixup", "-o", "winner")
+    planned = lab.run("plan", "winner/study.yaml", "--no-timing").out
+    assert "2 stored, 0 to train" in planned
+
+
 def test_every_link_leads_somewhere():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     links = [(p, to) for p in pages for to in re.findall(r"\]\((?!http)([^)#]+)", p.read_text())]
@@ -119,7 +140,8 @@ def test_the_worked_example_shrunk(lab, shared_data, name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(source.catalog().keys() - {"quickstart"}))
 def test_every_built_in_study_runs_shrunk(lab, request, name):
-    pins = ["epochs=1", "seeds=1", "budget=1", "sampler=random", "width=4"]
+    pins = ["epochs=1", "seeds=1", "budget=1", "sampler=random"]
+    pins += ["weights=none"] if name == "backbones" else ["width=4"]
     if name == "voc":
         folder = request.getfixturevalue("shared_data") / "voc-sample"
         pins += [f"data_dir={folder}", "years=2007", "image_size=64", "weights=none"]
@@ -132,7 +154,7 @@ def test_every_built_in_study_runs_shrunk(lab, request, name):
                 Image.effect_noise((40, 40), 10 + 50 * (number % 2)).save(folder / f"{number}.JPEG")
         pins += ["data_dir=images", "image_size=32", "train_size=12"]
         pins += ["dataset=folder"] * ("imagenet" not in name)
-        pins += ["model=resnet18"] * (name != "wavelenet")
+        pins += ["model=resnet18"] * (name not in ("wavelenet", "backbones"))
     output = lab.run("run", name, *(f"--set={pin}" for pin in pins)).out
     assert ("mAP" if name == "voc" else "accuracy") in output
     results = lab.table(name, "results")

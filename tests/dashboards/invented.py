@@ -4,11 +4,14 @@ import random
 from dataclasses import replace
 from itertools import count
 
+from bandsweep.dashboards import KINDS
 from bandsweep.studies.records import space as spaces
 from bandsweep.studies.records.stored import RowRecord, RunRecord, Source, StudyRecord, TimingRecord
+from bandsweep.studies.spec.designs import rows_of
 from bandsweep.trainers.config.recipes import RECIPES
 from bandsweep.trainers.kinds import BuiltIn, Function
 
+KINDS_OF_ARMS = [kind for kind in KINDS if kind != "components"]
 _ids = count()
 
 
@@ -74,6 +77,20 @@ def study(*rows, name="toy"):
     return StudyRecord(
         name, "done", None, 1, Source("name: toy\n", "toy.yaml", ".", [], "."), marked
     )
+
+
+def designed(names, score, design="factorial", seeds=4, name="toy"):
+    """`score(components, seed)` is a confirming run's result."""
+    rows = [
+        row(
+            arm,
+            [score(on, seed) for seed in range(seeds)],
+            design=design,
+            components={n: n in on for n in names},
+        )
+        for arm, on in rows_of(design, names)
+    ]
+    return study(*rows, name=name)
 
 
 def paper(datasets=("cifar10", "cifar100"), models=("resnet18", "resnet50"), name="paper"):

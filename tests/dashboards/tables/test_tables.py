@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from types import SimpleNamespace
 
 import pytest
-from invented import paper, row, study
+from invented import KINDS_OF_ARMS, paper, row, study
 from markdown_it import MarkdownIt
 from pandas import DataFrame
 from scipy import stats
@@ -150,7 +150,7 @@ def test_trouble_is_shown_and_counted(stored):
     assert "2 (1 failed, 1 missing)" in text(row("a", [1, 2, "failed", "running"]))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS_OF_ARMS)
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_unfinished_study_is_marked(kind, format):
     whole = paper(["cifar10"], ["resnet18"])
@@ -162,7 +162,7 @@ def test_an_unfinished_study_is_marked(kind, format):
         assert "arm" in table([replace(whole, rows=rows)], kind)
 
 
-@pytest.mark.parametrize("kind", KINDS[:-1])
+@pytest.mark.parametrize("kind", KINDS_OF_ARMS[:-1])
 def test_the_papers_tables_fit_a_terminal(kind):
     assert max(map(len, render([paper()], kind, "text").splitlines())) <= 100
 

@@ -1,10 +1,10 @@
+import re
 import shutil
 import subprocess
 
 import pytest
-from invented import paper, row, study
+from invented import KINDS_OF_ARMS, designed, paper, row, study
 
-from bandsweep.dashboards import KINDS
 from bandsweep.dashboards.prose.paragraph import methods
 from bandsweep.dashboards.writers.latex import escape
 from bandsweep.dashboards.writers.render import render
@@ -35,11 +35,18 @@ def typeset(tmp_path, absent):
 @pytest.mark.parametrize("options", ["onecolumn", "twocolumn"])
 def test_every_table_compiles_and_fits(typeset, stored, options):
     big = paper(models=["resnet18", "resnet34", "resnet50", "vgg16"])
-    parts = [render([each], kind, "latex") for each in (stored[1], big) for kind in KINDS]
-    parts += [render([big], kind, "latex", published=True) for kind in KINDS[:-1]]
+    parts = [render([each], kind, "latex") for each in (stored[1], big) for kind in KINDS_OF_ARMS]
+    parts += [render([big], kind, "latex", published=True) for kind in KINDS_OF_ARMS[:-1]]
     printed = typeset("\\clearpage\n".join(parts), options)
     assert all(run.id[:9] in printed for each in big.rows for run in each.runs)
     assert "PARTIAL" in printed and "V16 + 1D-SWD" in printed
+
+
+@pytest.mark.parametrize(("preamble", "mark"), [("", "√"), (r"\usepackage{amssymb}", "[✓X]")])
+def test_check_marks_need_no_other_package(typeset, preamble, mark):
+    record = designed(["a_b & c", r"\checkmark"], lambda on, seed: len(on) + seed**2 * len(on))
+    printed = typeset(render([record], "components", "latex"), preamble=preamble)
+    assert len(re.findall(mark, printed)) == 4 and "Main effect" in printed
 
 
 def test_names_show_as_typed(typeset):
