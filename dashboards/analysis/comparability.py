@@ -115,14 +115,10 @@ def _changes(entry: Entry, reference: Entry) -> list[str]:
     found, still_on = [], regularisers_on(reference.known) if row.design else []
     for key in ours | theirs | row.space | reference.row.space:
         # The method is what an arm is there to change, and some settings move no test score.
-        setting = row.trainer.setting(key)
-        if (
-            key not in still_on
-            and setting
-            and (
-                setting.name in SECTIONS["Method"]
-                or setting.traits & (OFF_THE_TEST | Trait.REGULARISES)
-            )
+        setting = None if key in still_on else row.trainer.setting(key)
+        if setting and (
+            setting.name in SECTIONS["Method"]
+            or setting.traits & (OFF_THE_TEST | Trait.REGULARISES)
         ):
             continue
         searched = key in row.space, key in reference.row.space

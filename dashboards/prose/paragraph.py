@@ -79,7 +79,8 @@ def _training(entries: list[Entry]) -> list[str]:
                 subjects.setdefault(names.listing(found[key] for key in new), []).append(name)
                 for entry in members:
                     told[entry].update(new)
-        said += [f"Runs {lead} {_several(who)} used {what}." for what, who in subjects.items()]
+        join = _several if lead == "of" else " or ".join
+        said += [f"Runs {lead} {join(who)} used {what}." for what, who in subjects.items()]
     varied = [(row.across | row.ablate, row) for row in rows]
     for key in union(each for each, _ in varied):
         values = names.listing(names.text(each[key], row) for each, row in varied if key in each)

@@ -52,11 +52,8 @@ def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = label
         result, scale = found[entry], scales[entry.column]
         delta, p = scale.number(result.delta, sign=True), p_value(result.p_value)
         change = "Δ on removal" if entry.row.design == "leave-one-out" else "Δ"
-        texts = {
-            change: delta,
-            "95% CI": scale.interval(result.ci_low, result.ci_high),
-            "p-value": p,
-        }
+        interval = scale.interval(result.ci_low, result.ci_high)
+        texts = {change: delta, "95% CI": interval, "p-value": p}
         return [{Header(title): Cell(text) for title, text in texts.items()}]
 
     def theirs(entry: Entry) -> Lines:
@@ -66,9 +63,8 @@ def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = label
         return [line]
 
     if quote and any(papers.result(e.row, e.settings) for e in entries):
-        grids = pivot(entries, theirs, abreast=1, stub=stub) + pivot(
-            entries, differences, stub=stub
-        )
+        grids = pivot(entries, theirs, abreast=1, stub=stub)
+        grids += pivot(entries, differences, stub=stub)
     else:
         grids = panels(entries, main, differences, stub)
     over = names.count(int(min(seeds)), "seed") if same_seeds else "n seeds"

@@ -2,6 +2,7 @@
 
 import io
 import random
+import sys
 from dataclasses import replace
 from urllib.request import urlopen
 
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 from invented import designed
 from scipy import stats
-from simulate import simulate
+from simulate import execute, simulate
 
 from bandsweep import InputError, table
 from bandsweep.dashboards.prose.paragraph import methods
@@ -111,7 +112,7 @@ def test_the_report_and_the_dashboard_have_it(db, tmp_path, serving):
     assert "<i>e</i>" not in page and 'centred">&lt;i&gt;e' in page and "Main effect" in page
     for name in ("components.tex", "components_r34.pdf", "main_effects_r18.png"):
         assert (tmp_path / name).exists()
-    with serving(db) as server, urlopen(f"{server.url}study?name=parts") as answer:
+    with serving(db) as server, urlopen(f"{server.url}overview?study=parts") as answer:
         assert "✓" in answer.read().decode()
 
 
@@ -180,3 +181,16 @@ def test_studies_with_other_components_share_no_line():
     both = of("one", ["a", "b"]), of("two", ["a", "c"])
     assert "✓ ✓ – ▸ 17.85" in words(*both) and "✓ – ✓ ▸ 17.50" in words(*both)
     assert kinds.table(both, "components")["c"].tolist() == [None] * 3 + [True, True, False]
+
+
+def test_a_users_command_is_ablated(tmp_path):
+    script = "import sys; a, b, seed = map(int, sys.argv[1:4]); print('acc:', a + 3 * a * b + seed)"
+    (tmp_path / "t.py").write_text(script)
+    (tmp_path / "s.yaml").write_text(
+        f"command: {sys.executable} t.py {{a}} {{design}} {{seed}} {{split}}\nmetric: acc\n"
+        "base: {a: 0, design: 0}\ncomponents: {A: {a: 1}, B: {design: 1}}\n"
+        "design: factorial\nseeds: 2"
+    )
+    found = csv(execute(tmp_path / "s.yaml")[0])
+    assert found["mean"].tolist() == [0.5, 1.5, 0.5, 4.5]
+    assert found["main_effect"].dropna().tolist() == [2.5, 1.5]
