@@ -12,6 +12,8 @@ _LISTS = (nn.ModuleList, nn.ModuleDict)
 _ON_THE_LAST_AXIS = (nn.Linear, nn.LayerNorm, nn.RMSNorm)
 # Their blocks give tokens window by window, in shapes that could pass for a grid.
 _REORDERING = ("timm.models.hiera", "timm.models.nest")
+# They have linear layers, so with as many channels as rows their shape would not tell.
+_CHANNELS_FIRST = ("CNBlock", "ConvNeXtBlock", "MaxxVitBlock")
 
 
 def has_weights(module: nn.Module) -> bool:
@@ -63,7 +65,7 @@ class BlockSlot(Slot):
             raise self._unreadable(x)
         if x.ndim == 3:
             return self._run_on_tokens(x)
-        if self._has_channels_first(x):
+        if self.block in _CHANNELS_FIRST or self._has_channels_first(x):
             return super().run(x)
         return super().run(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).contiguous()
 

@@ -68,9 +68,8 @@ def _sketch(name: str, **options: Any) -> nn.Module | None:
     """The model with no memory for its weights, or None if it refuses the options."""
     import timm
 
-    with suppress(TypeError, AssertionError), torch.random.fork_rng(devices=[]):
-        with torch.device("meta"):
-            return timm.create_model(name, num_classes=2, **options)
+    with suppress(TypeError, AssertionError), torch.random.fork_rng([]), torch.device("meta"):
+        return timm.create_model(name, num_classes=2, **options)
     return None
 
 

@@ -142,7 +142,7 @@ def test_models_that_differ_in_p_share_a_compiled_graph():
         ((SWD, "2.7"), r"not '2\.7'; the choices are: 2\.0, 2\.2$"),
         ((SWD, "1"), "hold a convolution, not '1'"),
         ((SWD, []), "names must hold at least one"),
-        ((SWD, "2", "after"), "placement must be after_conv or before_conv, not 'after'"),
+        ((SWD, "2", "after"), "placement must be one of .*after_block, not 'after'"),
         ((lambda: None, "2"), "layer must return a torch.nn.Module, not None"),
         (("swd1d", "2"), "layer must be"),
     ],
