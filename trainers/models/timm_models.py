@@ -47,7 +47,7 @@ def _anatomy(model: str) -> Any:
 
 
 def _dissect(name: str) -> dict[str, Any]:
-    from timm.layers import DropPath
+    from timm.layers.drop import DropPath
 
     def rates(model: nn.Module | None) -> list[float]:
         parts = model.modules() if model is not None else ()
@@ -103,6 +103,7 @@ def _options(settings: Settings) -> dict[str, Any]:
 
 def _build(settings: Settings, classes: int) -> nn.Module:
     import timm
+    from timm.layers.patch_embed import PatchEmbed
 
     name, size, options = settings["model"], settings["image_size"], _options(settings)
     if settings.get("drop_path"):
@@ -116,7 +117,7 @@ def _build(settings: Settings, classes: int) -> nn.Module:
             raise
         raise SettingError("image_size", f"{unfit}: {type(error).__name__}: {error}") from error
     patches = getattr(model, "patch_embed", None)
-    if isinstance(patches, timm.layers.PatchEmbed) and size != own_size:
+    if isinstance(patches, PatchEmbed) and size != own_size:
         side = max(patches.patch_size)
         if size % side:  # timm would silently leave out the last rows and columns
             raise SettingError("image_size", f"{unfit}: give a multiple of its patches' {side}")

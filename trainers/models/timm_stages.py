@@ -65,7 +65,7 @@ def _between(model: nn.Module, marks: dict[str, int]) -> Iterator[list[str]]:
     from ..layers.blocks import has_weights
 
     names = [name for name, _ in model.named_modules()]
-    spans = {}  # where in `names` each module and its parts lie
+    spans: dict[str, tuple[int, int]] = {}  # where in `names` each module and its parts lie
     for place, name in enumerate(names):
         steps = name.split(".")
         for owner in (".".join(steps[: depth + 1]) for depth in range(len(steps))):

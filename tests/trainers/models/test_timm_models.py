@@ -230,7 +230,7 @@ def test_a_label_needs_no_timm():
 
 @pytest.mark.slow
 def test_pretrained_weights_fine_tune_to_well_above_a_random_start(settle, run, shared_data):
-    data = {"dataset": "parquet", "data_dir": str(shared_data / "cifar10-jpeg"), "train_size": 1000}
+    data = {"dataset": "parquet", "data_dir": str(shared_data / "cifar10-jpeg"), "train_size": 1500}
     given = data | {"model": "timm/resnet18.a1_in1k", "image_size": 64, "recipe": "finetune"}
     if not (shared_data / "cifar10-jpeg").is_dir():
         pytest.skip("cifar10-jpeg is absent")
@@ -240,6 +240,6 @@ def test_pretrained_weights_fine_tune_to_well_above_a_random_start(settle, run, 
         if "Hugging Face hub" not in error.message:
             raise
         pytest.skip("timm/resnet18.a1_in1k is absent: the Hugging Face hub cannot be reached")
-    given |= {"epochs": 3, "batch_size": 64, "lr": 1e-3, "validation_fraction": 0.3}
+    given |= {"epochs": 3, "batch_size": 32, "lr": 3e-3, "validation_fraction": 0.3}
     tuned, fresh = (run(weights=each, **given)[-1]["accuracy"] for each in ("pretrained", "none"))
     assert tuned > max(50, fresh + 20)
