@@ -20,7 +20,9 @@ def preflight(study: Study, *, download: bool = True) -> None:
     seen = set()
     for row in study.rows:
         for settings in map(row.settings, row.probes()):
-            if (key := canonical(study.trainer.lacking(Trait.FREE, settings))) not in seen:
+            # A regulariser is tried once it is on, whatever its strength.
+            on = [key for key, x in study.trainer.having(Trait.REGULARISES, settings).items() if x]
+            if (key := canonical([study.trainer.lacking(Trait.FREE, settings), on])) not in seen:
                 seen.add(key)
                 try:
                     study.trainer.prepare(settings, study.code, download=download)

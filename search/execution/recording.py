@@ -246,15 +246,17 @@ def _imported(path: str, changed_at: float) -> frozenset[str]:
     return frozenset(name.partition(".")[0] for name in names)
 
 
-def versions(trainer: Trainer, code: UserCode) -> dict[str, str]:
-    """Of our libraries, and of those that the user's code imports.
+def versions(trainer: Trainer, code: UserCode, wanted: Iterable[str]) -> dict[str, str]:
+    """Of our libraries, of those `wanted`, and of those that the user's code imports.
 
     A command may have a Python of its own, so only its record tells the libraries that it used.
     """
     path = tuple(sys.path)
     if trainer.words:
         return dict(_of_distributions(("bandsweep",), path))
-    found = {"python": platform.python_version()} | _of_distributions(_OURS, path)
+    found = {"python": platform.python_version()} | _of_distributions(
+        (*_OURS, *sorted(wanted)), path
+    )
     return found | _of_modules(code.libraries() - {*_OURS, "PIL"}, path)
 
 

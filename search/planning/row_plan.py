@@ -106,6 +106,8 @@ class RowPlan:
             winner=self.winner,
             test_images=test_images,
             overlap=overlap,
+            design=options.design if row.components else None,
+            components=row.components,
         )
 
     def _explore(self) -> list[Link]:

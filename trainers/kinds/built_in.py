@@ -9,6 +9,7 @@ from ..config.resolve import resolve
 from ..config.scopes import respelt
 from ..config.settings import CALLABLES, METHOD, SETTINGS, check_value, declaration, having
 from ..data import open_data
+from ..data.pretraining import is_timm
 from ..declarations.setting import OFF_THE_TEST, Setting, Settings, Trait
 from ..errors import InputError
 from ..metrics import LABELS, SCORES
@@ -31,6 +32,7 @@ class BuiltIn(Trainer):
 
     def resolve(self, given: Settings, code: UserCode, precision: str) -> dict[str, Any]:
         settings = resolve(given, code)
+        code.wanted |= self.libraries(settings)
         if settings["precision"] == "auto":
             settings["precision"] = precision
         return settings
@@ -68,6 +70,9 @@ class BuiltIn(Trainer):
     def runs_user_code(self, settings: Settings) -> bool:
         return bool(own_callables(settings))
 
+    def libraries(self, settings: Settings) -> set[str]:
+        return {"timm"} if is_timm(settings["model"]) else set()
+
     def prepare(self, settings: Settings, code: UserCode, *, download: bool) -> None:
         from ..training.prepare import prepare
 
@@ -75,7 +80,8 @@ class BuiltIn(Trainer):
 
     def preloaded(self, code: UserCode) -> list[str]:
         ours = ("layers", "training.loop", "training.speed")
-        return super().preloaded(code) + [f"bandsweep.trainers.{name}" for name in ours]
+        modules = [f"bandsweep.trainers.{name}" for name in ours]
+        return [*super().preloaded(code), *modules, *sorted(code.wanted)]
 
     def minds_hardware(self, has_gpu: bool) -> bool:
         return True

@@ -64,6 +64,7 @@ class UserCode(MetaPathFinder):
         self.root = root
         self._sources: dict[str, _SourceFile | None] = {}
         self._digests: dict[str, str] = {}
+        self.wanted: set[str] = set()  # the libraries that the study's settings call for
         importlib.invalidate_caches()
 
     def digest(self, spec: str) -> str:

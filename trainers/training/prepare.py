@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import copy
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from ..config.identity import own_callables
 from ..data import open_data
 from ..data.decoding import check_and_decode
 from ..data.overlap import shared_images
+from ..data.pretraining import is_timm, pretraining
 from ..data.public import Published
 from ..declarations.setting import Settings
 from ..errors import SettingError
 from ..lazily import nn, torch
+from ..methods import methods_of
+from ..methods.layer_method import LayerMethod
 from ..models import model_of
 from ..plugins.usercode import UserCode
 
@@ -25,42 +29,94 @@ _PASSES = 100  # a block that runs in one step of ten is missed once in 37,000 m
 def prepare(settings: Settings, code: UserCode, *, download: bool = True) -> None:
     """Download, unpack and decode the data, and try out the weights and the user's code."""
     data = open_data(settings, code)
+    if is_timm(settings["model"]):
+        _try_size(settings, code)
     if download or not isinstance(data.train, Published):
         check_and_decode(settings, data)
     shared_images(settings, code)  # this decodes a set that streams, and so finds a broken file
     own = sorted({key for key, _ in own_callables(settings)} - {"dataset"})
-    if own or settings["weights"] != "none":
-        _try_model(settings, code, own)
+    foreign = own or (["model"] if is_timm(settings["model"]) else [])
+    if foreign or settings["weights"] != "none":
+        _try_model(settings, code, foreign)
 
 
-def _try_model(settings: Settings, code: UserCode, own: list[str]) -> None:
+def _try_size(settings: Settings, code: UserCode) -> None:
+    """Only running a timm model tells which images it can take."""
+    from .assembly import build_model, try_batch
+
+    with _seeded(0), torch.no_grad():
+        model = build_model({**settings, "weights": "none"}, 2, code, [])
+        try:
+            try_batch(model, settings, code, ["model"])
+        except SettingError as error:
+            size = pretraining(settings["model"]).image_size
+            raise SettingError("image_size", f"{error.message}. Its own size is {size}") from error
+
+
+def _try_model(settings: Settings, code: UserCode, foreign: list[str]) -> None:
+    """`foreign` are the settings that name code which is not ours."""
     from .assembly import build_model, try_batch
 
     classes = open_data(settings, code).class_count
     with _seeded(0):
         model = build_model(settings, classes, code)
-        if not own:
+        if not foreign:
             return
-        output = try_batch(model, settings, code, own)
+        output = try_batch(model, settings, code, foreign)
     shape = tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__
     if not model_of(settings).trunk and shape != (2, classes):
         raise SettingError(
-            own[-1], f"expected logits of shape {(2, classes)} for 2 images, not {shape}"
+            foreign[-1], f"expected logits of shape {(2, classes)} for 2 images, not {shape}"
         )
-    for stage in settings.get("stages", ()) if "model" in own else ():
-        with _seeded(0):  # a new model each time, as NaN would stay in its running means
-            _try_stage(build_model(settings, classes, code), str(stage), settings, code)
+    if "model" in foreign and settings.get("dropout") and not is_timm(settings["model"]):
+        _try_head(model, classes, settings, code)
+    if "model" in foreign or is_timm(settings["model"]):
+        for method in _stage_by_stage(settings, code):
+            with _seeded(0):  # a new model each time, as NaN would stay in its running means
+                _try_stage(build_model(settings, classes, code, [method]), method)
 
 
-def _try_stage(model: nn.Module, stage: str, settings: Settings, code: UserCode) -> None:
+def _try_head(model: nn.Module, classes: int, settings: Settings, code: UserCode) -> None:
+    """Refuse `dropout` unless the layer that it stands before is the one that gives the logits."""
+    from .assembly import heads, try_batch
+
+    (head,), outputs = heads(model, settings, classes), []
+    with (
+        _seeded(0),
+        torch.compiler.set_stance("force_eager"),
+        head.register_forward_hook(lambda module, inputs, output: outputs.append(output)),
+    ):
+        logits = torch.as_tensor(try_batch(model, settings, code, ["model"]))
+    fitting = (output for output in outputs if output.shape == logits.shape)
+    if not any(output.softmax(1).allclose(logits.softmax(1), 1e-3) for output in fitting):
+        raise SettingError(
+            "dropout",
+            f"the last torch.nn.Linear with {classes} outputs in {settings['model']} does not give "
+            "its logits, so its head is not plain to see. Give the model an argument for its own",
+        )
+
+
+def _stage_by_stage(settings: Settings, code: UserCode) -> Iterator[LayerMethod]:
+    """Each layer method, once for each of its stages, as if it had that one alone."""
+    for method in methods_of(settings, code):
+        if isinstance(method, LayerMethod) and method.values["placement"] != "step":
+            for stage in method.values["stages"]:
+                alone = copy(method)
+                alone.values = {**method.values, "stages": [stage]}
+                yield alone
+
+
+def _try_stage(model: nn.Module, method: LayerMethod) -> None:
     """Refuse a stage where no layer can change the logits, so that the method would be a placebo.
 
     The layers give NaN in place of their output. Unlike a gradient, it passes frozen parts too.
     """
+    from ..layers.slots import Slot
     from .assembly import try_batch
 
-    parts = model.get_submodule(stage).named_modules()
-    layers = [part for name, part in parts if name.rpartition(".")[2] == settings["placement"]]
+    settings, code, placement = method.values, method.code, method.values["placement"]
+    slots = (getattr(part, placement, None) for part in model.modules())
+    layers = [slot[-1] for slot in slots if isinstance(slot, Slot)]
     called = False
 
     def spoil(layer: nn.Module, inputs: object, output: torch.Tensor) -> torch.Tensor:
@@ -83,11 +139,12 @@ def _try_stage(model: nn.Module, stage: str, settings: Settings, code: UserCode)
                 return
             if called and (output.isnan().any() or not output.equal(logits(seed, []))):
                 return
-    fault = "drops the output of" if called else "never calls a convolution of"
+    (stage,), part = settings["stages"], "block" if placement == "after_block" else "convolution"
+    fault = "drops the output of" if called else f"never calls a {part} of"
     raise SettingError(
         "stages",
         f"{settings['model']} {fault} {stage!r} in training, so {settings['method']} would do "
-        "nothing there. Name a submodule whose convolutions are called on the way to the logits",
+        f"nothing there. Name a submodule whose {part}s are called on the way to the logits",
     )
 
 
