@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...studies.records.space import Point, canonical
 from ...studies.records.stored import RowRecord, StudyRecord
 from ...trainers.config.identity import regularisers_on
-from ...trainers.models import MODELS
+from ...trainers.models import model_of
 from . import names
 
 T = TypeVar("T")
@@ -188,7 +188,7 @@ def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
         dataset = names.dataset(first.settings)
     metric = first.trainer.metric_labels.get(first.metric, first.metric)
     column = Column(dataset, metric, first.direction)
-    model = MODELS[model].short_label if model in MODELS else model
+    model = model_of({"model": model}).short_label or model
     return [Entry(study, row, number, column, heading, model) for row in rows]
 
 
