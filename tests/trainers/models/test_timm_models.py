@@ -8,7 +8,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from bandsweep.search.execution.libraries import versions
+from bandsweep.search.execution.recording import versions
 from bandsweep.trainers.config.identity import identity
 from bandsweep.trainers.data.normalisation import fixed_statistics, recorded
 from bandsweep.trainers.errors import SettingError
