@@ -101,7 +101,7 @@ def _default_normalize(run: Settings) -> str:
 def _check_normalize(run: Settings, name: str) -> str:
     if name == "weights" and not (_records_statistics(run) or of_tag(run)):
         raise ValueError(
-            "only timm's weights and a file from keep_weights record their normalisation, "
+            "only a file from keep_weights and timm's weights record their normalisation, "
             f"and weights is {run['weights']}; give data, imagenet or none"
         )
     if name == "data" and not _classifies(run):

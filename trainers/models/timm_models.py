@@ -47,29 +47,39 @@ def _anatomy(model: str) -> Any:
 
 
 def _dissect(name: str) -> dict[str, Any]:
-    from timm.layers.drop import DropPath
-
-    def rates(model: nn.Module | None) -> list[float]:
-        parts = model.modules() if model is not None else ()
-        return [part.drop_prob for part in parts if isinstance(part, DropPath)]
-
     # Some models come with these switched on, and then a run without them would be no baseline.
-    off = {key: 0.0 for key in ("drop_rate", "drop_path_rate") if _sketch(name, **{key: 0.0})}
+    keys = "drop_rate", "drop_path_rate"
+    off = {key: 0.0 for key in keys if _sketch(name, **{key: 0.0}) is not None}
     if (model := _sketch(name, **off)) is None:
         raise SettingError("model", f"timm cannot build {name} as a classifier")
     deep = _sketch(name, **off | {"drop_path_rate": 0.5})
-    takes = {"dropout": bool(heads_of(model)), "drop_path": sum(rates(deep)) > sum(rates(model))}
+    takes = {"dropout": bool(heads_of(model)), "drop_path": deep is not None and _skips(deep)}
     fields = find_stages(model) | {"regularisers": [key for key in takes if takes[key]]}
     is_sized = bool(_config(model).get("fixed_input_size"))
     return {"fields": fields, "options": off, "is_sized": is_sized}
 
 
+def _skips(model: nn.Module) -> bool:
+    """Whether a forward pass meets stochastic depth. Some models build it and never call it."""
+    from timm.layers.drop import DropPath
+
+    rates = []
+    for part in model.modules():
+        if isinstance(part, DropPath):
+            part.register_forward_hook(lambda part, *_: rates.append(part.drop_prob))
+    shape, device = _config(model)["input_size"][1:], next(model.parameters()).device
+    with suppress(Exception), torch.random.fork_rng([]), torch.no_grad(), device:
+        model(torch.zeros(2, 3, *shape))  # one that needs real numbers may stop part way
+    return any(rates)
+
+
 def _sketch(name: str, **options: Any) -> nn.Module | None:
-    """The model with no memory for its weights, or None if it refuses the options."""
+    """The model, if possible with no memory for its weights. None if it refuses the options."""
     import timm
 
-    with suppress(TypeError, AssertionError), torch.random.fork_rng([]), torch.device("meta"):
-        return timm.create_model(name, num_classes=2, **options)
+    for device in "meta", "cpu":  # a few compute with tensors while they are built
+        with suppress(Exception), torch.random.fork_rng([]), torch.device(device):
+            return timm.create_model(name, num_classes=2, **options)
     return None
 
 
@@ -113,8 +123,6 @@ def _build(settings: Settings, classes: int) -> nn.Module:
     try:
         model = timm.create_model(name.removeprefix(TIMM), num_classes=classes, **options)
     except Exception as error:
-        if size == own_size:
-            raise
         raise SettingError("image_size", f"{unfit}: {type(error).__name__}: {error}") from error
     patches = getattr(model, "patch_embed", None)
     if isinstance(patches, PatchEmbed) and size != own_size:

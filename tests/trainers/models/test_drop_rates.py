@@ -112,7 +112,9 @@ def test_a_compiled_run_is_the_eager_one(run, given):
     assert compiled[-1]["train_loss"] == pytest.approx(eager[-1]["train_loss"], rel=2e-3)
 
 
-@pytest.mark.parametrize("model", ["vgg16", "lenet", "own:plain", "timm/vgg11", "timm/dla34"])
+@pytest.mark.parametrize(
+    "model", ["vgg16", "lenet", "own:plain", "timm/dla34", "timm/mobilenetv1_100"]
+)
 def test_drop_path_is_refused_where_it_has_no_place(settle, tmp_path, model):
     (tmp_path / "own.py").write_text(OWN)
     assert settle(model=model, drop_path=0)
