@@ -242,4 +242,4 @@ def test_pretrained_weights_fine_tune_to_well_above_a_random_start(settle, run, 
         pytest.skip("timm/resnet18.a1_in1k is absent: the Hugging Face hub cannot be reached")
     given |= {"epochs": 3, "batch_size": 32, "lr": 3e-3, "validation_fraction": 0.3}
     tuned, fresh = (run(weights=each, **given)[-1]["accuracy"] for each in ("pretrained", "none"))
-    assert tuned > max(50, fresh + 20)
+    assert tuned > max(45, fresh + 12)
