@@ -16,7 +16,9 @@ class Outcome(NamedTuple):
 
 def outcome(state: str, metrics: Mapping[str, float | None] | None, metric: str) -> Outcome:
     """What a stored run amounts to under `metric`. Only a finished run has a score."""
-    if state == "diverged" and (metrics or {}).get(metric, 0) is not None:
+    last = metrics or {}
+    # A run whose training loss was not finite may have been stopped before it was scored.
+    if state == "diverged" and last.get(metric, last.get("train_loss", 0)) is not None:
         return Outcome("queued")  # it was stopped for the sake of another metric
     if state != "done":
         return Outcome(state)

@@ -111,7 +111,15 @@ class ImageFeed:
         )
 
     def scoring(self) -> Iterator[ImageBatch]:
-        batches = self._read(self.scored, self.scored.indices)
+        return ((self.normalise(pixels), labels) for pixels, labels in self.scored_pixels())
+
+    def scored_pixels(self) -> Iterator[ImageBatch]:
+        return self._read(self.scored, self.scored.indices)
+
+    def clean_training(self, most: int) -> Iterator[ImageBatch]:
+        """Training images, prepared as for scoring. The sample is the same for every seed."""
+        sample = np.random.RandomState(0).permutation(self.trained.indices)[:most]
+        batches = self._read(self.trained, sample)
         return ((self.normalise(pixels), labels) for pixels, labels in batches)
 
 

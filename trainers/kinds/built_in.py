@@ -1,6 +1,7 @@
 """Our own trainer. Its parts are imported when needed, as a table should load no torch."""
 
 import socket
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ class BuiltIn(Trainer):
         return f"method.{name}" if declaration(key) is METHOD else name
 
     def metric(self, settings: Settings) -> str:
-        return SCORES[model_of(settings).task]
+        return "loss" if self.metric_label == "loss" else SCORES[model_of(settings).task]
 
     def first_judged_epoch(self, settings: Settings) -> int:
         milestones = settings.get("milestones") or [max(1, settings["epochs"] // 2)]
@@ -79,7 +80,7 @@ class BuiltIn(Trainer):
         prepare(settings, code, download=download)
 
     def preloaded(self, code: UserCode) -> list[str]:
-        ours = ("layers", "training.loop", "training.speed")
+        ours = ("layers", "training.loop", "training.measuring", "training.speed")
         modules = [f"bandsweep.trainers.{name}" for name in ours]
         return [*super().preloaded(code), *modules, *sorted(code.wanted)]
 
@@ -95,13 +96,26 @@ class BuiltIn(Trainer):
 
     def train(self, order: Order, code: UserCode, tell: Tell) -> None:
         from ..training.loop import train
+        from ..training.measuring import measure
 
-        here, there = identity(order.settings, code, order.split), order.content
-        if differing := [key for key in {**here, **there} if here.get(key) != there.get(key)]:
-            raise InputError(
-                f"the worker on {socket.gethostname()} differs from the driver in "
-                f"{', '.join(differing)}; give both the same data, weights and bandsweep release"
-            )
-        files = {"checkpoint": order.checkpoint, "weights_file": order.weights_file}
-        for record in train(order.settings, seed=order.seed, split=order.split, code=code, **files):
+        require_content(order.settings, code, order.split, order.content)
+        for record in train(
+            order.settings,
+            seed=order.seed,
+            split=order.split,
+            code=code,
+            checkpoint=order.checkpoint,
+            weights_file=order.weights_file,
+            measure=partial(measure, names=order.measures) if order.split == "test" else None,
+        ):
             tell(numbers(record))
+
+
+def require_content(settings: Settings, code: UserCode, split: str, there: Settings) -> None:
+    """Refuse to work on other data or code than the driver found `there`."""
+    here = identity(settings, code, split)
+    if differing := [key for key in {**here, **there} if here.get(key) != there.get(key)]:
+        raise InputError(
+            f"the worker on {socket.gethostname()} differs from the driver in "
+            f"{', '.join(differing)}; give both the same data, weights and bandsweep release"
+        )

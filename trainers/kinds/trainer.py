@@ -30,6 +30,7 @@ class Order:
     checkpoint: Path | None
     journal: Path | None  # the epochs that a user's program has reported so far
     weights_file: Path | None
+    measures: tuple[str, ...] = ()  # those that the study asks of its confirming runs
 
 
 class Hardware(NamedTuple):

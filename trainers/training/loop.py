@@ -1,7 +1,7 @@
 """One run: the loop that classification and detection share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..cache import digest
@@ -26,10 +26,12 @@ def train(
     code: UserCode,
     checkpoint: Path | None = None,
     weights_file: Path | None = None,
+    measure: Callable[[Learner], Numbers] | None = None,
 ) -> Iterator[Numbers]:
     """Yield the metrics once per epoch, scored on `split`: "validation" or "test".
 
     A resumed run yields its stored epochs first. A diverged one ends with a metric of NaN.
+    `measure` adds to the last epoch's, unless it has diverged.
     """
     metric = SCORES[model_of(settings).task]
     task = open_task(settings, open_data(settings, code), split)
@@ -43,9 +45,11 @@ def train(
 
     for epoch in range(len(records) + 1, settings["epochs"] + 1):
         loss = learner.train_epoch(epoch)
-        scores = learner.score(task.feed.scoring()) if math.isfinite(loss) else {metric: math.nan}
+        scores = learner.score(task.feed.scoring()) if math.isfinite(loss) else task.diverged
         records.append(scores | {"train_loss": loss})
         diverged, last = math.isnan(scores[metric]), epoch == settings["epochs"]
+        if measure and last and not diverged:
+            records[-1] |= measure(learner)
         if weights_file and last and not diverged:
             _keep_weights(learner, weights_file)
         if saver and (last or diverged):  # now, as a caller need not ask for more than it expects

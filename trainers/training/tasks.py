@@ -26,6 +26,7 @@ class Classification:
         trained, scored = select(settings, data, split)
         self.feed = ImageFeed(settings, trained, scored, device(), data.streams(settings))
         self.classes, self.has_one_shape = data.class_count, True
+        self.diverged = {"accuracy": math.nan, "loss": math.nan}  # a study may choose by either
 
     def loss(self, model: nn.Module, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         logits = model(inputs).float()
@@ -40,14 +41,16 @@ class Classification:
             totals[2] += logits.isfinite().logical_not().sum()
             count += len(labels)
         right, loss, broken = totals.tolist()
-        diverged = broken or not math.isfinite(loss)
-        return {"accuracy": math.nan if diverged else 100 * right / count, "loss": loss / count}
+        if broken or not math.isfinite(loss):
+            return self.diverged
+        return {"accuracy": 100 * right / count, "loss": loss / count}
 
 
 class Detection:
     def __init__(self, settings: Settings, data: Data, split: str) -> None:
         self.feed = BoxFeed(settings, *select(settings, data, split), device())
         self.classes, self.has_one_shape = data.class_count, False
+        self.diverged = {"map": math.nan}
 
     def loss(
         self, model: nn.Module, inputs: list[Tensor], targets: list[Any]
@@ -74,7 +77,7 @@ class Detection:
                     boxes, labels, scores = (found[key].cpu().numpy() for key in Detections._fields)
                     detections.append(Detections(boxes - TO_EDGES, labels, scores))
                 finite[:] = [torch.stack(finite).all()]
-        return {"map": mean_average_precision(detections, truths) if finite[0] else math.nan}
+        return {"map": mean_average_precision(detections, truths)} if finite[0] else self.diverged
 
 
 Task = Classification | Detection
