@@ -32,6 +32,7 @@ class RunRecord:
     finished_at: float | None
     latest: float | None = None  # the score of the last epoch so far
     epoch_started_at: float | None = None
+    metrics: Metrics = field(default_factory=dict)  # every number of the last epoch so far
 
 
 class TimingRecord(NamedTuple):

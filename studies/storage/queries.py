@@ -170,6 +170,7 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         finished_at=run.finished_at,
         latest=(run.metrics or {}).get(row.metric),
         epoch_started_at=run.epoch_started_at,
+        metrics=run.metrics or {},
     )
 
 
@@ -177,6 +178,7 @@ def _unlisted(run: sa.Row[Any], link: sa.Row[Any]) -> RunRecord:
     """A stored run that is in no row now, so that nothing names its metric."""
     stored = {f.name: getattr(run, f.name) for f in fields(RunRecord) if hasattr(run, f.name)}
     stored["provenance"] = run.provenance or {}
+    stored["metrics"] = run.metrics or {}
     return RunRecord(**stored, phase=link.phase, point=link.point, score=None)
 
 
