@@ -27,7 +27,7 @@ from ..analysis.scores import Result, Score
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _DASHES = ("-", "--", ":", "-.")
-_LOOKS: list[dict[str, Any]] = [{"color": c, "linestyle": s} for s in _DASHES for c in _COLOURS]
+LOOKS: list[dict[str, Any]] = [{"color": c, "linestyle": s} for s in _DASHES for c in _COLOURS]
 _MOST_LABELLED_CELLS = 7  # along one side of a heat map
 
 
@@ -36,8 +36,7 @@ def differences(results: dict[Entry, Result], axes: Axes) -> None:
     for y, (entry, result) in enumerate(results.items()):
         axes.plot([result.ci_low, result.ci_high], [y, y], color=_COLOURS[0], linewidth=1.2)
         _dot(axes, result.delta, y, filled=result.is_significant)
-        blame = " (reference diverged)" if result.unstable and not result.diverged else ""
-        labels.append(_flagged(entry.title, result.diverged) + blame)
+        labels.append(blamed(entry.title, result))
     axes.axvline(0, color="0.4", linewidth=0.7)
     _list(axes, labels)
     axes.set_xlabel(printable(f"Δ test {next(iter(results)).column.metric}"))
@@ -95,7 +94,7 @@ def curves(db: Database, entries: list[Entry], axes: Axes) -> None:
     runs = {e: [run.id for run in e.row.confirm if run.state == "done"] for e in entries}
     epochs = queries.curves(db, (run for each in runs.values() for run in each))
     lines: list[tuple[str, Artist]] = []
-    for (entry, ids), look in zip(runs.items(), cycle(_LOOKS)):
+    for (entry, ids), look in zip(runs.items(), cycle(LOOKS)):
         seeds = [[metrics.get(entry.row.metric) for metrics in epochs[run]] for run in ids]
         frame = pd.DataFrame(seeds, dtype=float)
         x, mean, std = range(1, frame.shape[1] + 1), frame.mean(), frame.std()
@@ -104,14 +103,14 @@ def curves(db: Database, entries: list[Entry], axes: Axes) -> None:
         lines.append((_flagged(entry.arm, scores.confirmed(entry).diverged), line))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="Epoch", ylabel=_score_label(entries[0], "test"))
-    _legend(axes, lines)
+    legend(axes, lines)
 
 
 def response(key: str, series: dict[Entry, list[Score]], axes: Axes) -> None:
     lines: list[tuple[str, Artist]] = []
     marks: dict[str, Artist] = {}
     ranges = {e: each for e in series if isinstance(each := e.row.space.get(key), Range)}
-    for (entry, found), look in zip(series.items(), cycle(_LOOKS)):
+    for (entry, found), look in zip(series.items(), cycle(LOOKS)):
         found = sorted(found, key=lambda score: score.settings[key])
         x, y = [score.settings[key] for score in found], [score.mean or 0 for score in found]
         if entry in ranges:  # its samples differ in their other settings too, so no line joins them
@@ -131,7 +130,7 @@ def response(key: str, series: dict[Entry, list[Score]], axes: Axes) -> None:
     elif len(values) <= _MOST_LABELLED_CELLS and not ranges:
         axes.set_xticks(values, [names.text(value, entry.row) for value in values])
     axes.set(xlabel=printable(names.symbol(key)), ylabel=_score_label(entry, tried[0].split))
-    _legend(axes, [*lines, *marks.items()])
+    legend(axes, [*lines, *marks.items()])
 
 
 def heat_map(entry: Entry, keys: Sequence[str], axes: Axes) -> None:
@@ -213,12 +212,17 @@ def _list(axes: Axes, labels: list[str]) -> None:
     figure.set_size_inches(width, 0.8 + 0.2 * len(labels))
 
 
-def _legend(axes: Axes, lines: list[tuple[str, Artist]]) -> None:
+def legend(axes: Axes, lines: list[tuple[str, Artist]]) -> None:
     """Below the axes and outside the layout, where it hides nothing however long it is."""
     labels = [printable(label) for label, _ in lines]
     columns = max(1, 60 // (max(map(len, labels)) + 7))
     handles = [line for _, line in lines]
     axes.figure.legend(handles, labels, ncols=columns, loc="upper center", bbox_to_anchor=(0.55, 0))
+
+
+def blamed(label: str, result: Result) -> str:
+    blame = " (reference diverged)" if result.unstable and not result.diverged else ""
+    return _flagged(label, result.diverged) + blame
 
 
 def _flagged(label: str, diverged: int) -> str:

@@ -19,7 +19,7 @@ from ..analysis import names, scores
 from ..analysis.effects import main_effects
 from ..analysis.entries import Entry, entries_of, grouped, merged, union
 from ..analysis.rounding import known
-from . import drawing
+from . import drawing, frequencies
 
 _STYLE: dict[str, Any] = {"font.size": 8, "axes.titlesize": 8, "axes.formatter.useoffset": False}
 _STYLE |= {"legend.fontsize": 7, "legend.frameon": False}
@@ -28,6 +28,7 @@ _STYLE["text.parse_math"] = False  # a $ in a user's name is a dollar
 _STYLE["pdf.fonttype"] = 42  # publishers refuse Type 3 fonts
 _COLUMN_INCHES = 3.5
 _MOST_LINES = 30  # of one figure that lists rows
+_MOST_SPECTRA = 7  # one for each colour
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
@@ -47,7 +48,7 @@ def figures(db: Database, study: StudyRecord) -> list[Plot]:
             what = "mean and sample standard deviation over the seeds that finished"
             draw = partial(drawing.curves, db, finished)
             found.append(placed(Plot("curves", f"Test score by epoch: {what}", draw)))
-        found += map(placed, _responses(members))
+        found += map(placed, [*_frequencies(members), *_responses(members)])
         found += [*_maps(members), *map(placed, _values(members))]
     return [
         Plot(f"{name}-{number}" if number > 1 else name, plot.caption, plot.draw)
@@ -100,6 +101,17 @@ def _components(members: list[Entry]) -> Iterator[Plot]:
             "Each component's main effect (with it minus without), with unadjusted 95% intervals"
         )
         yield Plot("main-effects", caption, partial(drawing.main_effects, reference, effects))
+
+
+def _frequencies(members: list[Entry]) -> Iterator[Plot]:
+    arms = list(frequencies.by_band(members).items())
+    caption = (
+        f"Difference from {members[0].arm} in test accuracy under noise of equal energy in each "
+        "frequency band, paired by seed, with unadjusted 95% intervals"
+    )
+    for start in range(0, len(arms), _MOST_SPECTRA):
+        shown = dict(arms[start : start + _MOST_SPECTRA])
+        yield Plot("frequencies", caption, partial(frequencies.draw, shown))
 
 
 def _responses(members: list[Entry]) -> Iterator[Plot]:

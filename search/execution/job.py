@@ -19,11 +19,12 @@ from typing import NoReturn
 
 import numpy as np
 
-from ...studies.records.run import Provenance, Run, Timing
+from ...studies.records.run import Measuring, Provenance, Run, Timing
 from ...studies.spec.options import Options
 from ...studies.storage.files import weights_file
 from ...trainers import kinds
 from ...trainers.errors import InputError, Killed
+from ...trainers.kinds.built_in import require_content
 from ...trainers.kinds.trainer import Order, Tell, Trainer
 from ...trainers.plugins.logged import Metrics, numbers
 from ...trainers.plugins.usercode import UserCode
@@ -91,6 +92,24 @@ class TimingJob(Job):
 
 
 @dataclass(frozen=True)
+class MeasuringJob(Job):
+    measuring: Measuring
+
+    def perform(self, code: UserCode, tell: Tell) -> None:
+        from ...trainers.training.measuring import measure_kept
+
+        _, run, recorded, names, accuracy = self.measuring
+        require_content(run.settings, code, run.split, run.content)
+        file = next(filter(Path.exists, (weights_file(self.files, run.id), recorded)), None)
+        if file is None:
+            raise InputError(f"its weights, {recorded}, are not on {socket.gethostname()}")
+        tell(numbers(measure_kept(run.settings, run.seed, code, file, names, accuracy)))
+
+    def has_diverged(self, metrics: Metrics) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
 class TrainingJob(Job):
     run: Run
 
@@ -107,6 +126,7 @@ class TrainingJob(Job):
             checkpoint=self._of_attempts("pt"),
             journal=self._of_attempts("epochs"),
             weights_file=weights_file(self.files, run.id) if is_kept else None,
+            measures=self.options.measure,
         )
 
     @property
@@ -141,9 +161,11 @@ class TrainingJob(Job):
         return self.files / "checkpoints" / f"{self.run.id}.{suffix}" if self.is_stored else None
 
 
-def job_for(work: Run | Timing, options: Options, files: Path, **how: bool) -> Job:
+def job_for(work: Run | Timing | Measuring, options: Options, files: Path, **how: bool) -> Job:
     if isinstance(work, Timing):
         return TimingJob(options, files, work, **how)
+    if isinstance(work, Measuring):
+        return MeasuringJob(options, files, work, **how)
     return TrainingJob(options, files, work, **how)
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import count
 
 from ...studies.records.inputs import ABSENT, LISTED, READ_BACK, READ_FIRST, Inputs, Project
-from ...studies.records.run import Run, Versions, differing, id_of
+from ...studies.records.run import Run, Versions, differing, id_of, unmeasured
 from ...studies.records.space import Point
 from ...studies.spec.row import Row
 from ...studies.spec.study import Study
@@ -91,9 +91,17 @@ class Finder:
             return None
         if libraries := differing(stored.provenance.get("versions", {}), self._versions):
             return f"the version of {libraries[0]} changed"
-        needs_weights = self._study.options.keep_weights and stored.state == "done"
-        if needs_weights and self._db and not kept_weights(self._db, stored.id, stored.provenance):
+        return self._lack(self._db, stored) if self._db and stored.state == "done" else None
+
+    def _lack(self, db: Database, stored: Candidate) -> str | None:
+        """What the study asks of a confirming run that only its weights can give."""
+        keep_weights, names = self._study.options.keep_weights, self._study.options.measure
+        if not (keep_weights or names) or kept_weights(db, stored.id, stored.provenance):
+            return None
+        if keep_weights:
             return "keep_weights is set, and their weights are not kept"
+        if missing := unmeasured(names, store.run_states(db, [stored.id])[stored.id].metrics):
+            return f"measure asks for {' and '.join(missing)}, and their weights are not kept"
         return None
 
 

@@ -1,7 +1,8 @@
 """The work that a study needs done, identified by its content, and what comes back of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from ...trainers.cache import digest
@@ -47,6 +48,16 @@ class Timing(NamedTuple):
     reference: dict[str, Any]
 
 
+class Measuring(NamedTuple):
+    """Measures to add to a finished run, from its kept weights."""
+
+    id: str
+    run: Run
+    weights: Path
+    names: tuple[str, ...]
+    accuracy: float  # the run's, which the weights must give again
+
+
 class Provenance(TypedDict, total=False):
     """Where and with what a run was trained. It is empty until the run starts."""
 
@@ -75,6 +86,11 @@ class Report:
 def timing_of(run: Run, reference: Run, device: str) -> Timing:
     id = id_of([run.id, reference.id, "timing", TIMING_VERSION, device])
     return Timing(id, run.settings, reference.settings)
+
+
+def unmeasured(names: Iterable[str], last: Metrics | None) -> tuple[str, ...]:
+    """Those of the measures `names` that a run with these last numbers lacks."""
+    return tuple(name for name in names if name not in (last or {}))
 
 
 def id_of(content: object) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ...trainers.config.settings import SETTINGS
 from ...trainers.declarations.accepted import as_number
@@ -40,7 +40,10 @@ Word = BeforeValidator(_word)
 Whole = Annotated[int, BeforeValidator(as_number), Field(ge=1, le=MAX_RUNS)]
 Count = Annotated[Whole, Field(description=f"a whole number from 1 to {MAX_RUNS:,}")]
 Amount = Annotated[float, BeforeValidator(as_number)]
-Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Listed = BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+Paths = Annotated[tuple[str, ...], Listed]
+Distinct = AfterValidator(lambda names: tuple(dict.fromkeys(names)))
+Measures = Annotated[tuple[Literal["corruptions", "frequencies"], ...], Listed, Distinct]
 
 
 class Options(BaseModel):
@@ -78,6 +81,7 @@ class Options(BaseModel):
     )
     prune_after: Whole | None = Field(None, description="a number of epochs, at least 1")
     keep_weights: bool = Field(False, description="true or false")
+    measure: Measures = Field((), description="corruptions, frequencies, or a list of them")
     cpus_per_run: Amount | None = Field(None, ge=0.01, description="a number, at least 0.01")
     gpus_per_run: Amount | None = Field(None, ge=0, description="0, a fraction or a whole number")
     hang_seconds: Amount = Field(600, ge=1, description="a number of seconds, at least 1")
@@ -88,7 +92,7 @@ class Options(BaseModel):
             return Command(self.command, self.metric_label, self.metric_names)
         if self.trainer:
             return Function(self.trainer, self.metric_label, self.metric_names)
-        return BuiltIn()
+        return BuiltIn(metric_label=self.metric_label)
 
     @property
     def metric_names(self) -> dict[str, str]:
@@ -123,6 +127,8 @@ def read_options(entries: Entries, default_name: str) -> Options:
         if key not in STRUCTURE:
             is_text = key in ("name", "metric") and not isinstance(entry.content, dict | list)
             given[key] = entry.text if is_text else entry.value
+    if given.get("metric") == "loss" and not (given.get("trainer") or given.get("command")):
+        given.setdefault("direction", "minimize")
     try:
         options = Options.model_validate(given)
     except ValidationError as error:
@@ -146,11 +152,14 @@ def _conflicts(options: Options, entries: Entries) -> Iterator[tuple[str, str]]:
         with entries["command"].blamed("command"):
             _check_command(options.command, options)
     gpus, is_ours = options.gpus_per_run or 0, not (options.trainer or options.command)
-    if is_ours:
-        yield "metric", "needs a `trainer` or a `command`; ours is scored by accuracy or mAP"
-    if is_ours and options.direction == "minimize":
-        yield "direction", "accuracy and mAP are maximized"
-    if "direction" not in entries and not _is_plainly_maximized(options.metric_label):
+    by_loss = is_ours and options.metric == "loss"
+    if is_ours and not by_loss:
+        yield "metric", "needs a `trainer` or a `command`; ours has accuracy, mAP or `metric: loss`"
+    if is_ours and by_loss != (options.direction == "minimize"):
+        yield "direction", "the loss is minimized" if by_loss else "accuracy and mAP are maximized"
+    if options.measure and not is_ours:
+        yield "measure", "needs our trainer, which has the model; yours can report its own numbers"
+    if not (is_ours or "direction" in entries) and not _is_plainly_maximized(options.metric_label):
         choices = "`direction: minimize` or `direction: maximize`"
         yield "metric", f"say which way is better: add {choices}"
     if options.keep_weights and not is_ours:

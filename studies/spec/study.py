@@ -24,7 +24,7 @@ from .source import parse_overrides
 
 _KEPT_IN_AN_EXCERPT = {
     *("trainer", "command", "metric", "direction", "inputs", "ignore", "seeds", "keep_weights"),
-    *("cpus_per_run", "gpus_per_run", "hang_seconds", "time_limit"),
+    *("cpus_per_run", "gpus_per_run", "hang_seconds", "time_limit", "measure"),
 }
 
 
@@ -124,6 +124,7 @@ def _keys_to_set(top: Entries, pins: Entries) -> set[str]:
     keys = set(KEYS)
     if {"trainer", "command"} & {*top, *map(str.lower, pins)}:
         needs = {"where": "where", "components": "components", "design": "components"}
+        needs["measure"] = "measure"
         keys -= {key for key, section in needs.items() if section not in top}
     return keys
 

@@ -40,7 +40,7 @@ def _blurred(levels: Tensor, deviation: float) -> Tensor:
     side = levels.shape[1]
     deviation *= math.sqrt(side / 32)  # in proportion, a photograph would be blurred to nothing
     width = 2 * min(math.ceil(3 * deviation), side - 1) + 1
-    blurred: Tensor = gaussian_blur(levels.permute(0, 3, 1, 2), [width], [deviation])
+    blurred: Tensor = gaussian_blur(levels.permute(0, 3, 1, 2), [width, width], [deviation])
     return blurred.permute(0, 2, 3, 1)
 
 
