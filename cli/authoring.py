@@ -17,6 +17,7 @@ def plan(
     study: str, overrides: tuple[str, ...], db: str | None, parallel: int | None, no_timing: bool
 ) -> None:
     """Check STUDY and its data; show its rows, runs and time. Changes nothing."""
+    from ..dashboards.analysis.names import span
     from ..search.estimate import Estimate
     from ..studies.records.progress import duration
     from ..studies.spec import source
@@ -28,10 +29,11 @@ def plan(
     if estimate.missing and not no_timing:
         click.echo("Checking the data and timing a few steps…", err=True)
         seconds, slots = estimate.seconds(parallel)
-        if seconds is None:
+        if not seconds:
             click.echo("Time: unknown until your trainer has finished a run")
         else:
-            click.echo(f"Time: about {duration(seconds)} on this machine, {slots} at a time")
+            time = span(*map(duration, seconds))
+            click.echo(f"Time: about {time} on this machine, {slots} at a time")
 
 
 @click.command()

@@ -3,7 +3,7 @@
 from textwrap import TextWrapper
 from typing import Any
 
-from ..dashboards.analysis.names import count, listing
+from ..dashboards.analysis.names import count, listing, span
 from ..search.estimate import Estimate
 from ..studies.records.space import Dimension, Range, label
 
@@ -21,12 +21,14 @@ def plan_text(estimate: Estimate) -> str:
         runs = f"{row.options.seeds} seeds"
         if row.space:
             runs = f"{row.budget.search_runs} search runs ({row.budget.sampler}) + {runs}"
-        lines.append(f"\n{row.title}: {runs}, {need.search + need.confirm} to train")
+        least = need.search + need.confirm
+        lines.append(f"\n{row.title}: {runs}, {span(least, least + need.more)} to train")
         said = shared | row.across | row.ablate
         lines += _listed("  fixed: ", {key: own[key] for key in own if key not in said})
         lines += [f"  search {key}: {_values(each)}" for key, each in row.space.items()]
-    stored, missing = estimate.stored, estimate.missing
-    lines.append(f"\nRuns: {stored + missing} needed, {stored} stored, {missing} to train")
+    stored, missing, most = estimate.stored, estimate.missing, estimate.most
+    needed = span(stored + missing, stored + most)
+    lines.append(f"\nRuns: {needed} needed, {stored} stored, {span(missing, most)} to train")
     for reason, number in estimate.reasons.most_common(10) if missing else ():
         lines.append(f"  {count(number, 'stored run')} cannot be reused: {reason}")
     return "\n".join(lines)

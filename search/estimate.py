@@ -34,6 +34,7 @@ class Need(NamedTuple):
     plan: RowPlan
     search: int
     confirm: int
+    more: int  # confirming runs that it may get on top, if it is never decided
 
 
 class Estimate:
@@ -58,13 +59,15 @@ class Estimate:
             search, confirm = missing.count("search"), missing.count("confirm")
             if not plan.settled:
                 search += plan.row.budget.search_runs - len(plan.links)
-                confirm += study.options.seeds
-            self.needs.append(Need(plan, search, confirm))
+                confirm += plan.seeds
+            more = max(study.options.seeds.high - plan.seeds, 0) if plan.is_open else 0
+            self.needs.append(Need(plan, search, confirm, more))
         self.stored = len(self._stored)
         self.missing = sum(need.search + need.confirm for need in self.needs)
+        self.most = self.missing + sum(need.more for need in self.needs)
 
-    def seconds(self, parallel: int | None) -> tuple[float | None, int]:
-        """The time on this machine, and the runs at a time. Only our own trainer can be timed."""
+    def seconds(self, parallel: int | None) -> tuple[list[float], int]:
+        """The least and the most time on this machine, if known, and the runs at a time."""
         preflight(self.study, download=False)
         import torch
 
@@ -74,19 +77,23 @@ class Estimate:
         if not self.study.trainer.can_be_timed:
             found = store.run_states(self._db, self._stored).values() if self._db else []
             seconds = [run.seconds for run in found if run.state == "done"]
-            return fmean(seconds) * math.ceil(self.missing / slots) if seconds else None, slots
+            counts = (self.missing, self.most) if seconds else ()
+            return [fmean(seconds) * math.ceil(count / slots) for count in counts], slots
         if share.gpus:
             require_gpu()
         torch.set_num_threads(share.threads)
         stopwatch = _Stopwatch()
-        total = longest = 0.0
+        total = longest = more = 0.0
         for need in self.needs:
-            if need.search or need.confirm:
+            if need.search or need.confirm or need.more:
                 search, confirm = stopwatch.run_seconds(replace(need.plan.row, pins=self._pins))
                 total += need.search * search + need.confirm * confirm
                 total += 0 if need.plan.row.is_reference else _TIMING_SECONDS
+                more += need.more * confirm
                 longest = max(longest, search + confirm if need.search else confirm)
-        return _START_SECONDS + max(total / slots, longest), slots
+        return [
+            _START_SECONDS + max(work / slots, longest) for work in (total, total + more)
+        ], slots
 
     @cached_property
     def _pins(self) -> Pins:

@@ -55,7 +55,7 @@ class Mirror:
         if not stale:
             return
         curves = queries.curves(self._db, [run.id for _, run, _, _ in stale])
-        axes, distributions = _axes(plan)
+        axes, distributions = _axes(plan, plan.looks[-1])
         trials = []
         for link, run, state, mark in stale:
             params = axes.params(link.point or {"seed": link.run.seed})
@@ -81,10 +81,10 @@ def _phase(plan: RowPlan) -> str:
 
 
 @lru_cache(maxsize=64)
-def _axes(plan: RowPlan) -> tuple[Any, dict[str, str]]:
+def _axes(plan: RowPlan, seeds: int) -> tuple[Any, dict[str, str]]:
     from optuna.distributions import distribution_to_json
 
     from .samplers.axes import Axes
 
-    axes = Axes(plan.row.space or {"seed": list(range(plan.row.options.seeds))}, for_display=True)
+    axes = Axes(plan.row.space or {"seed": list(range(seeds))}, for_display=True)
     return axes, {key: distribution_to_json(each) for key, each in axes.distributions.items()}

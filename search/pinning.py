@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ..studies.records.run import Versions, id_of
+from ..studies.records.seeds import Seen
 from ..studies.records.stored import Pins
 from ..studies.spec.study import Study
 from ..studies.storage import leases, store
@@ -20,6 +21,8 @@ def stored_pins(study: Study, db: Database | None) -> Pins:
     if not (db and stored):
         return Pins()
     pins = Pins(stored.precision or "auto", **stored.pins or {})
+    earlier = {key: Seen(*fields) for key, fields in pins.seen.items()}
+    pins = replace(pins, seen=earlier | store.seen(db, study.name))
     return pins if stored.pins else replace(pins, searches=_begun_searches(study.pinned(pins), db))
 
 

@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import closing
 from pathlib import Path
 
+from bandsweep.search import pinning
 from bandsweep.search.execution.job import job_for
 from bandsweep.search.execution.process import follow, new_host
 from bandsweep.search.mirror import Mirror
@@ -45,7 +46,7 @@ def simulate(
     driver = leases.new_driver()
     leases.renew(db, driver)
     store.take_study(db, study.name, study.source, driver)
-    planner = Planner(study.pinned(Pins("float32")), db)
+    planner = Planner(pinned(study, db, driver), db)
     planner.start(driver)
     live = deque()
     while not (planner.finished or planner.give_up or planner.trained == stop_after):
@@ -63,6 +64,13 @@ def simulate(
         Mirror(planner).sync()
     leases.release(db, driver)
     return queries.load(db, study.name)
+
+
+def pinned(study, db, driver):
+    """As the driver does it, on a float32 machine."""
+    seen = pinning.stored_pins(study, db).seen
+    store.update_study(db, study.name, driver, pins={"seen": seen})
+    return study.pinned(Pins("float32", seen=seen))
 
 
 def _play(planner, run, prunable, objective, ttm):
@@ -96,7 +104,7 @@ def execute(file, db=None, *, stop_when=None, overrides=()):
     )
     leases.renew(db, driver)
     store.take_study(db, study.name, study.source, driver)
-    planner, is_stopped = Planner(study, db), False
+    planner, is_stopped = Planner(pinned(study, db, driver), db), False
     planner.start(driver)
     with closing(new_host(study.options, study.code, 1)) as host:
         while not is_stopped and (claimed := planner.next_run()):

@@ -74,3 +74,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def span(least: object, most: object) -> str:
+    return str(least) if least == most else f"{least} to {most}"

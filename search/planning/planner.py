@@ -12,6 +12,7 @@ from ...studies.spec.study import Study
 from ...studies.storage import leases, queries, store
 from ...studies.storage.database import Database
 from ...trainers.plugins.logged import Metrics
+from .comparison_plan import ComparisonPlan
 from .reuse import Finder
 from .row_plan import RowPlan
 from .timing_queue import TimingQueue
@@ -49,9 +50,11 @@ class Planner:
         self._searching = dict(enumerate(self.plans))
         self._confirming: deque[Link] = deque()
         self.timings = TimingQueue(db)
-        self._comparisons: dict[str, list[RowPlan]] = {}
+        groups: dict[str, list[RowPlan]] = {}
         for plan in self.plans:
-            self._comparisons.setdefault(canonical(plan.row.across), []).append(plan)
+            groups.setdefault(canonical(plan.row.across), []).append(plan)
+        comparisons = map(ComparisonPlan, groups.values())
+        self._comparison_of = {plan: each for each in comparisons for plan in each.plans}
         pruned: dict[str, dict[str, int]] = {}  # rows with one search share its verdicts
         for plan in self.plans:
             if db and plan.row.options.pruner:
@@ -82,7 +85,9 @@ class Planner:
     @property
     def expects_more(self) -> bool:
         """Whether runs beyond the live ones are still to come."""
-        return bool(self._searching or self.timings.waiting) or len(self._wanted) > len(self._live)
+        if self._searching or self.timings.waiting or len(self._wanted) > len(self._live):
+            return True
+        return any(self.plans[live.link.position].is_open for live in self._live.values())
 
     @property
     def has_work(self) -> bool:
@@ -217,12 +222,20 @@ class Planner:
             new += links
             self._look_up(plan, links)
         just_settled = plan.settled and not was_settled
-        if self._driver and (new or just_settled):
-            name = self.study.name
-            store.extend_row(self.db, name, plan.position, new, just_settled, plan.winner)
+        if new or just_settled:
+            self._store(plan, new)
         if just_settled:
             del self._searching[plan.position]
             self._time_steps(plan)
+        while plan.settled and (changed := self._comparison_of[plan].advance()):
+            for each, links in changed:
+                self._look_up(each, links)
+                self._store(each, links)
+
+    def _store(self, plan: RowPlan, new: list[Link]) -> None:
+        if self._driver:
+            course = plan.course() if plan.settled else {}
+            store.extend_row(self.db, self.study.name, plan.position, new, course)
 
     def _look_up(self, plan: RowPlan, links: list[Link]) -> None:
         ids = [link.run.id for link in links]
@@ -262,15 +275,12 @@ class Planner:
 
     def _time_steps(self, settled: RowPlan) -> None:
         """Once a winner and its reference's are both known, their steps can be compared."""
-        reference, *others = self._comparisons[canonical(settled.row.across)]
+        reference, *others = self._comparison_of[settled].plans
         if not self.study.trainer.can_be_timed or reference.winner is None:
             return
         for plan in others if settled is reference else [settled]:
             if plan.winner is not None:
-                ours, theirs = (
-                    next(link.run for link in each.links if link.phase == "confirm")
-                    for each in (plan, reference)
-                )
+                ours, theirs = plan.confirming[0].run, reference.confirming[0].run
                 timing = timing_of(ours, theirs, plan.row.pins.device)
                 self.timings.add(plan.position, timing)
                 if self._driver:

@@ -36,6 +36,7 @@ class Finder:
         self._own_searches = set(store.searches(db, study.name).values() if db else ())
         self.reasons: dict[str, str] = {}  # by a new run's id: why the stored one will not do
         self.outdated: set[str] = set()  # those of these ids that are not in the store yet
+        self.spoilt: set[str] = set()  # stored runs whose files have changed
 
     def locate(self, runs: list[Run]) -> list[Run]:
         """The runs under the ids that they have in the store, or will have."""
@@ -86,6 +87,7 @@ class Finder:
 
     def _objection(self, run: Run, stored: Candidate) -> str | None:
         if self._staleness and (reason := self._staleness.reason(stored)):
+            self.spoilt.add(stored.id)
             return reason
         if run.split != "test" or stored.state not in _OVER:
             return None

@@ -2,9 +2,10 @@
 
 from collections import deque
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...studies.records.run import Link, Run
+from ...studies.records.seeds import Seen
 from ...studies.records.space import Point
 from ...studies.records.stored import RowRecord
 from ...studies.records.winner import Outcome, Standing, standings
@@ -28,6 +29,10 @@ class RowPlan:
         self.in_flight = 0
         self.winner: Point | None = None  # None if no search run has a score; {} with no search
         self._seeds_each, self._max_points = row.budget.seeds_each, row.budget.explored
+        self.confirming: list[Link] = []  # by seed
+        self.seeds, self.looks = row.options.seeds.low, row.options.seeds.looks
+        self.is_open = len(self.looks) > 1  # it may still get more seeds
+        self._seen = Seen()
 
     @property
     def settled(self) -> bool:
@@ -83,6 +88,32 @@ class RowPlan:
         self.points += points
         return self._search(points, range(self._seeds_each))
 
+    def add_seeds(self, total: int) -> list[Link]:
+        """The winner's confirming runs that are still lacking for `total`."""
+        if self.winner is None or total <= len(self.confirming):
+            return []
+        seeds, self.seeds = range(len(self.confirming), total), total
+        self.looks = sorted({*self.looks, total})  # another row's may have set the pace
+        runs = self._finder.locate(self.row.confirm_runs(self.winner, seeds))
+        links = [self._link("confirm", self.winner, run) for run in runs]
+        self.confirming += links
+        return links
+
+    def has_finished(self, seeds: int) -> bool:
+        """Whether it has no confirming run to come among the first `seeds`."""
+        return all(link.run.id in self.outcomes for link in reversed(self.confirming[:seeds]))
+
+    def scores(self, seeds: int) -> dict[int, float] | None:
+        """The first test scores by seed. None if any run gave no score."""
+        found = {link.run.seed: self.outcomes[link.run.id] for link in self.confirming[:seeds]}
+        scores = {seed: each.score for seed, each in found.items() if each.score is not None}
+        return scores if found and len(scores) == len(found) else None
+
+    def course(self) -> dict[str, Any]:
+        """The fields of its record that change as it goes."""
+        seeds = {"seeds": self.seeds, "looks": self.looks, "earlier_seeds": self._seen.seeds}
+        return {"settled": self.settled, "winner": self.winner, "is_open": self.is_open, **seeds}
+
     def record(self) -> RowRecord:
         """The row as it is stored, without its runs."""
         row, options = self.row, self.row.options
@@ -101,13 +132,13 @@ class RowPlan:
             sampler=row.budget.sampler,
             pruner=options.pruner,
             search_runs=row.budget.search_runs,
-            seeds=options.seeds,
-            settled=self.settled,
-            winner=self.winner,
+            planned_looks=options.seeds.looks,
+            margin=options.margin,
             test_images=test_images,
             overlap=overlap,
             design=options.design if row.components else None,
             components=row.components,
+            **self.course(),
         )
 
     def _explore(self) -> list[Link]:
@@ -130,8 +161,12 @@ class RowPlan:
         self.winner = next(scored, None) if self.row.space else {}
         if self.winner is None:
             return []
-        runs = self._finder.locate(self.row.confirm_runs(self.winner))
-        return [self._link("confirm", self.winner, run) for run in runs]
+        (first,) = self._finder.locate(self.row.confirm_runs(self.winner, range(1)))
+        seen, wanted = self.row.pins.seen.get(first.origin or first.id), self.row.options.seeds
+        # Once the user's files have changed, it is another experiment.
+        if seen and seen.first_run not in self._finder.spoilt:
+            self._seen, self.looks = seen, seen.looks_under(wanted)
+        return self.add_seeds(min(n for n in self.looks if n >= max(wanted.low, self._seen.seeds)))
 
     def _search(self, points: list[Point], replicates: range) -> list[Link]:
         pairs = [(point, replicate) for point in points for replicate in replicates]

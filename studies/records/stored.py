@@ -9,6 +9,7 @@ from ...trainers.kinds import Trainer
 from ...trainers.plugins.logged import Metrics
 from .inputs import Inputs
 from .run import Provenance
+from .seeds import Seen
 from .space import Point, Space
 from .winner import Outcome, Standing, standings
 
@@ -57,13 +58,18 @@ class RowRecord:
     sampler: str  # as it ran: `auto` over a space that fits the budget is `grid`
     pruner: str | None
     search_runs: int  # planned
-    seeds: int  # planned
+    seeds: int  # planned so far
     settled: bool  # the search is over
     winner: Point | None  # None until then, or if no search run has a score; {} with no search
     test_images: str | None = None  # their fingerprint; None if it is not known
     overlap: int = 0  # test images that are training images too
     design: str | None = None  # None in a study of arms
     components: dict[str, bool] = field(default_factory=dict)  # whether it has each
+    planned_looks: list[int] = field(default_factory=list)  # the file's; empty in schema 0001
+    looks: list[int] = field(default_factory=list)  # the counts of seeds that its tests allow for
+    earlier_seeds: int = 0  # that the study had of it before its last command
+    is_open: bool = False  # a later look may give it more seeds
+    margin: float | None = None
     search: list[RunRecord] = field(default_factory=list)
     confirm: list[RunRecord] = field(default_factory=list)
     timing: TimingRecord | None = None
@@ -110,6 +116,7 @@ class Pins:
     device: str = ""  # the device that its TTMs are measured on
     place: str = ""  # the machine or cluster where the precision and the device were found
     searches: dict[str, str] = field(default_factory=dict)  # the older ids of some of its searches
+    seen: dict[str, Seen] = field(default_factory=dict)  # by the content of a row's first seed
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ def _check_size(rows: list[Row], top: Entries) -> None:
         if is_grid and points == math.inf:
             key = next(key for key, each in row.space.items() if space.size({key: each}) == points)
             raise row.entries[key].error(key, "the grid sampler needs a `step` or a list")
-        total += options.seeds + budget_of(options, points).search_runs
+        total += options.seeds.high + budget_of(options, points).search_runs
     if total > MAX_RUNS:
         message = f"the study has {total:,} runs, more than the limit of {MAX_RUNS:,}"
         raise top[rows_key(top)].error(rows_key(top), message)

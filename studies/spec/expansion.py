@@ -50,7 +50,8 @@ class Expander:
         return combined(design, components, entry, self.trainer)
 
     def _check_count(self, rows_each: float) -> None:
-        count, seeds, key = size(self.across) * rows_each, self.options.seeds, rows_key(self.top)
+        count, key = size(self.across) * rows_each, rows_key(self.top)
+        seeds = self.options.seeds.high
         if count > MAX_ROWS or count * seeds > MAX_RUNS:
             limits = f"the limits are {MAX_ROWS:,} rows and {MAX_RUNS:,} runs"
             message = f"{count:,} rows of {seeds:,} seeds are too many; {limits}"

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ...trainers.config.settings import SETTINGS
 from ...trainers.declarations.accepted import as_number
 from ...trainers.errors import InputError
 from ...trainers.kinds import BuiltIn, Command, Function, Trainer, command
 from ...trainers.plugins.usercode import CALLABLE
+from ..records.seeds import Seeds
 from .designs import DESIGNS
 from .document import Entries
 
@@ -43,6 +44,15 @@ Amount = Annotated[float, BeforeValidator(as_number)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
+def _seeds(value: object) -> Seeds:
+    is_range = isinstance(value, dict) and value.keys() == {"low", "high"}
+    ends = (value["low"], value["high"]) if isinstance(value, dict) and is_range else (value, value)
+    low, high = map(TypeAdapter(Whole).validate_python, ends)
+    if low > high or 1 == low < high:
+        raise ValueError
+    return Seeds(low, high)
+
+
 class Options(BaseModel):
     """Each description says what is accepted."""
 
@@ -70,7 +80,14 @@ class Options(BaseModel):
     )
     budget: Count = 25
     search_seeds: Count = 1
-    seeds: Count = 5
+    seeds: Annotated[Seeds, BeforeValidator(_seeds)] = Field(
+        Seeds(5, 5),
+        description=f"a whole number from 1 to {MAX_RUNS:,}, or a range such as "
+        "{low: 5, high: 30} that starts at 2 or more",
+    )
+    margin: Amount | None = Field(
+        None, gt=0, allow_inf_nan=False, description="a number above 0, in the metric's units"
+    )
     pruner: Annotated[str | None, Word] = Field(
         None,
         pattern=f"^({'|'.join(PRUNERS)}|{CALLABLE})$",
@@ -174,7 +191,7 @@ def _check_command(line: str, options: Options) -> None:
     taken = command.places(line)
     if options.trainer:
         raise InputError("takes the place of `trainer`; keep one of the two")
-    if "seed" not in taken and max(options.seeds, options.search_seeds) > 1:
+    if "seed" not in taken and max(options.seeds.high, options.search_seeds) > 1:
         raise InputError("never receives {seed}, so its seeds would be one run; add it")
     if "split" not in taken and not options.metric_names:
         raise InputError(

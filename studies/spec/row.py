@@ -174,8 +174,9 @@ class Row:
     def search_run(self, point: Point, replicate: int) -> Run:
         return self.run(point, FIRST_SEARCH_SEED + replicate, "validation")
 
-    def confirm_runs(self, winner: Point) -> list[Run]:
-        return [self.run(winner, seed, "test") for seed in range(self.options.seeds)]
+    def confirm_runs(self, winner: Point, seeds: range | None = None) -> list[Run]:
+        """By default, those of the first look."""
+        return [self.run(winner, seed, "test") for seed in seeds or range(self.options.seeds.low)]
 
     def run(self, point: Point, seed: int, split: str) -> Run:
         settings = self.settings(point)

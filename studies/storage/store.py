@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from ...trainers.errors import InputError, StoreError
 from ...trainers.plugins.logged import Metrics
 from ..records import space
 from ..records.run import Link, Provenance, Report, Run, Timing
+from ..records.seeds import Seen
 from ..records.space import Point
 from ..records.stored import RowRecord, Source
 from ..records.winner import has_result
@@ -117,7 +119,7 @@ def begin(
 
 
 def _stored_row(position: int, search: str, row: RowRecord) -> dict[str, Any]:
-    """Its `description` holds what the study file decides; the rest follows from the runs."""
+    """Its `description` holds all that has no column of its own and does not follow from the runs."""
     elsewhere = ("settled", "winner", "search", "confirm", "timing")
     description = {key: value for key, value in vars(row).items() if key not in elsewhere}
     description |= {"space": space.dump(row.space), "trainer": row.trainer.name or None}
@@ -131,13 +133,38 @@ def extend_row(
     name: str,
     position: int,
     new_links: list[Link],
-    settled: bool,
-    winner: Point | None,
+    changes: dict[str, Any],  # to fields of its `RowRecord`
 ) -> None:
     _link(connection, name, new_links)
-    if settled:
+    if changes:
         this = (rows.c.study == name) & (rows.c.position == position)
-        connection.execute(rows.update().where(this).values(settled=True, winner=winner))
+        description = connection.execute(sa.select(rows.c.description).where(this)).scalar_one()
+        columns = {key: value for key, value in changes.items() if key in rows.c}
+        description |= {key: value for key, value in changes.items() if key not in rows.c}
+        connection.execute(rows.update().where(this).values(description=description, **columns))
+
+
+@transaction
+def seen(connection: sa.Connection, name: str) -> dict[str, Seen]:
+    """What the study's present table shows of each row, by the content of its first seed."""
+    mine = (links.c.study == name) & links.c.current & (links.c.phase == "confirm")
+    query = sa.select(links.c.position, *runs.c["id", "origin", "seed", "state"])
+    firsts, finished = {}, Counter[int]()
+    for run in connection.execute(
+        query.join_from(links, runs, runs.c.id == links.c.run).where(mine)
+    ):
+        if run.seed == 0:
+            firsts[run.position] = run
+        if run.state in ("done", "diverged"):
+            finished[run.position] = max(finished[run.position], run.seed + 1)
+    found = {}
+    for row in connection.execute(rows.select().where(rows.c.study == name)):
+        if first := firsts.get(row.position):
+            seeds = max(finished[row.position], row.description.get("earlier_seeds", 0))
+            planned = row.description.get("looks") or [row.description["seeds"]]
+            looks = tuple(look for look in planned if 1 < look <= seeds)  # one seed has no test
+            found[first.origin or first.id] = Seen(first.id, seeds, looks)
+    return found
 
 
 def _link(connection: sa.Connection, name: str, new_links: list[Link]) -> None:

@@ -164,7 +164,7 @@ def test_set_pins_a_setting_everywhere_and_takes_study_keys():
     pins = ["model=resnet34", "bands=L1", "weight_decay=0", "seeds=2", "name=a: b #1"]
     study = study_of(WHOLE, overrides=pins)
     assert [row.title for row in study.rows] == ["baseline", "SWD", "SFD"]
-    assert (study.name, study.options.seeds) == ("a: b #1", 2)
+    assert (study.name, study.options.seeds.high) == ("a: b #1", 2)
     assert study.rows[0].space == {}
     assert study.rows[1].common_settings()["p"] == 0.3  # `where` matches the pinned model
 
