@@ -31,6 +31,8 @@ def plan_text(estimate: Estimate) -> str:
     lines.append(f"\nRuns: {needed} needed, {stored} stored, {span(missing, most)} to train")
     for reason, number in estimate.reasons.most_common(10) if missing else ():
         lines.append(f"  {count(number, 'stored run')} cannot be reused: {reason}")
+    if estimate.to_measure:
+        lines.append(f"  {count(estimate.to_measure, 'stored run')} to measure from kept weights")
     return "\n".join(lines)
 
 

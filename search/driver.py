@@ -74,6 +74,7 @@ class _Driver:
                 if self.gpus_came:  # they change the precision and the device, so plan again
                     trained += self.work(scratch)
             error = self.planner.give_up or (None if self.is_paused else self.changes_meanwhile())
+            error = error or self.planner.measurings.error
         else:
             with self.started():  # the tables still follow the latest file
                 pass

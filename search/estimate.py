@@ -51,6 +51,7 @@ class Estimate:
         self._stored: set[str] = set()
         planner = Planner(study, self._db)
         self.reasons = Counter(planner.finder.reasons.values())  # why stored runs will not do
+        self.to_measure = len(planner.measurings.waiting)  # stored runs, from their kept weights
         for plan in planner.plans:
             new = [link for link in plan.links if link.run.id not in seen]
             seen.update(link.run.id for link in new)
@@ -129,6 +130,6 @@ class _Stopwatch:
         if exact not in self._timed:
             if rough in self._timed and time.monotonic() > self._deadline:
                 return self._timed[rough]
-            self._timed[exact] = estimate_seconds(settings, row.code)
+            self._timed[exact] = estimate_seconds(settings, row.code, row.options.measure)
             self._timed.setdefault(rough, self._timed[exact])
         return self._timed[exact]

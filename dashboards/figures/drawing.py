@@ -34,9 +34,12 @@ _MOST_LABELLED_CELLS = 7  # along one side of a heat map
 def differences(results: dict[Entry, Result], axes: Axes) -> None:
     labels = []
     for y, (entry, result) in enumerate(results.items()):
-        axes.plot([result.ci_low, result.ci_high], [y, y], color=_COLOURS[0], linewidth=1.2)
+        axes.plot(
+            [result.adjusted_low, result.adjusted_high], [y, y], color=_COLOURS[0], linewidth=1.2
+        )
         _dot(axes, result.delta, y, filled=result.is_significant)
-        labels.append(blamed(entry.title, result))
+        blame = " (reference diverged)" if result.unstable and not result.diverged else ""
+        labels.append(flagged(entry.title, result.diverged) + blame)
     axes.axvline(0, color="0.4", linewidth=0.7)
     _list(axes, labels)
     axes.set_xlabel(printable(f"Δ test {next(iter(results)).column.metric}"))
@@ -51,7 +54,7 @@ def components(entries: list[Entry], reference: Entry, axes: Axes) -> None:
         if score.mean is not None:
             axes.errorbar(score.mean, y, xerr=score.std, color=_COLOURS[0], linewidth=1.2)
             _dot(axes, score.mean, y, filled=True)
-    _list(axes, [_flagged("", score.diverged) for score in found])
+    _list(axes, [flagged("", score.diverged) for score in found])
     axes.yaxis.tick_right()
     axes.set_xlabel(_score_label(reference, "test"))
     width = 0.08 * len(columns)
@@ -85,7 +88,7 @@ def dots(keys: Sequence[str], points: list[tuple[Entry, Score]], axes: Axes) -> 
         _dot(axes, score.mean or 0, y, filled=score.chosen)
         values = (names.text(score.settings[k], entry.row) for k in keys if k in score.settings)
         arm = entry.without(keys).arm
-        labels.append(_flagged(f"{arm}: {', '.join(values)}", score.diverged))
+        labels.append(flagged(f"{arm}: {', '.join(values)}", score.diverged))
     _list(axes, labels)
     axes.set_xlabel(_score_label(points[0][0], points[0][1].split))
 
@@ -100,7 +103,7 @@ def curves(db: Database, entries: list[Entry], axes: Axes) -> None:
         x, mean, std = range(1, frame.shape[1] + 1), frame.mean(), frame.std()
         axes.fill_between(x, mean - std, mean + std, color=look["color"], alpha=0.18, linewidth=0)
         (line,) = axes.plot(x, mean, linewidth=1.1, marker="o" if len(x) < 2 else "", **look)
-        lines.append((_flagged(entry.arm, scores.confirmed(entry).diverged), line))
+        lines.append((flagged(entry.arm, scores.confirmed(entry).diverged), line))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="Epoch", ylabel=_score_label(entries[0], "test"))
     legend(axes, lines)
@@ -220,12 +223,7 @@ def legend(axes: Axes, lines: list[tuple[str, Artist]]) -> None:
     axes.figure.legend(handles, labels, ncols=columns, loc="upper center", bbox_to_anchor=(0.55, 0))
 
 
-def blamed(label: str, result: Result) -> str:
-    blame = " (reference diverged)" if result.unstable and not result.diverged else ""
-    return _flagged(label, result.diverged) + blame
-
-
-def _flagged(label: str, diverged: int) -> str:
+def flagged(label: str, diverged: int) -> str:
     return printable(f"{label} ({diverged} diverged)" if diverged else label)
 
 

@@ -104,11 +104,14 @@ def _components(members: list[Entry]) -> Iterator[Plot]:
 
 
 def _frequencies(members: list[Entry]) -> Iterator[Plot]:
-    arms = list(frequencies.by_band(members).items())
+    reference, *others = members
+    arms = [(entry, bands) for entry in others if (bands := frequencies.by_band(entry, reference))]
     caption = (
-        f"Difference from {members[0].arm} in test accuracy under noise of equal energy in each "
+        f"Difference from {reference.arm} in test accuracy under noise of equal energy in each "
         "frequency band, paired by seed, with unadjusted 95% intervals"
     )
+    if scores.confirmed(reference).diverged:
+        caption += "; the reference diverged, so there are none"
     for start in range(0, len(arms), _MOST_SPECTRA):
         shown = dict(arms[start : start + _MOST_SPECTRA])
         yield Plot("frequencies", caption, partial(frequencies.draw, shown))

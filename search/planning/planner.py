@@ -5,7 +5,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, replace
 
 from ...studies.records.progress import error_summary
-from ...studies.records.run import Link, Report, Run, Timing, Versions, timing_of
+from ...studies.records.run import Link, Measuring, Report, Run, Timing, Versions, timing_of
 from ...studies.records.space import canonical
 from ...studies.records.winner import Outcome, has_result, outcome
 from ...studies.spec.study import Study
@@ -13,6 +13,7 @@ from ...studies.storage import leases, queries, store
 from ...studies.storage.database import Database
 from ...trainers.plugins.logged import Metrics
 from .comparison_plan import ComparisonPlan
+from .measuring_queue import MeasuringQueue
 from .reuse import Finder
 from .row_plan import RowPlan
 from .timing_queue import TimingQueue
@@ -50,6 +51,7 @@ class Planner:
         self._searching = dict(enumerate(self.plans))
         self._confirming: deque[Link] = deque()
         self.timings = TimingQueue(db)
+        self.measurings = MeasuringQueue(db, study.options.measure)
         groups: dict[str, list[RowPlan]] = {}
         for plan in self.plans:
             groups.setdefault(canonical(plan.row.across), []).append(plan)
@@ -74,18 +76,22 @@ class Planner:
     @property
     def trains(self) -> bool:
         """Whether more than timings is left."""
-        return bool(self._searching or self._wanted)
+        measures = self.measurings.waiting or self.measurings.live
+        return bool(self._searching or self._wanted or measures)
 
     @property
     def state(self) -> str:
         outcomes = (each for plan in self.plans for each in plan.outcomes.values())
         has_failed = self.timings.has_failed or any(each.state == "failed" for each in outcomes)
-        return "done" if self.finished and not has_failed else "incomplete"
+        return (
+            "done" if self.finished and not (has_failed or self.measurings.error) else "incomplete"
+        )
 
     @property
     def expects_more(self) -> bool:
         """Whether runs beyond the live ones are still to come."""
-        if self._searching or self.timings.waiting or len(self._wanted) > len(self._live):
+        is_waiting = self.timings.waiting or self.measurings.waiting
+        if self._searching or is_waiting or len(self._wanted) > len(self._live):
             return True
         return any(self.plans[live.link.position].is_open for live in self._live.values())
 
@@ -93,7 +99,7 @@ class Planner:
     def has_work(self) -> bool:
         # Timings come last, as one needs a card to itself.
         may_time = self.timings.waiting and not self._searching
-        return bool(self._confirming or may_time) or self._neediest() is not None
+        return bool(self._confirming or may_time or self.measurings.waiting or self._neediest())
 
     def start(self, driver: str) -> None:
         """Store the rows, as the driver that has taken the study."""
@@ -103,9 +109,11 @@ class Planner:
         store.begin(self.db, self.study.name, self.study.source, rows, links)
         store.link_timings(self.db, self.study.name, self.timings.of_rows)
 
-    def next_run(self, slots: int = 1) -> tuple[Run | Timing, bool] | None:
-        """Take a run or a timing, and say whether it may be pruned. None if there is none now."""
+    def next_run(self, slots: int = 1) -> tuple[Run | Timing | Measuring, bool] | None:
+        """Take some work, and say whether it may be pruned. None if there is none now."""
         while self.give_up is None and self.has_work:
+            if self.measurings.waiting:
+                return self.measurings.take(), False
             if not (self._confirming or self._searching):
                 return self.timings.take(), False
             link = self._next_link(slots)
@@ -128,6 +136,8 @@ class Planner:
         report = replace(report, error=error, output=output)
         if run_id in self.timings.live:
             return self.timings.report(self.db, run_id, report)
+        if run_id in self.measurings.live:
+            return self.measurings.report(self.db, run_id, report)
         live = self._live[run_id]
         run, plan = live.link.run, self.plans[live.link.position]
         pruner = plan.pruner if plan.may_prune(live.link) else None
@@ -167,7 +177,7 @@ class Planner:
         self.report(run_id, replace(report, state=state, error=error))
 
     def requeue_live(self) -> None:
-        for run_id in [*self._live, *self.timings.live]:
+        for run_id in [*self._live, *self.timings.live, *self.measurings.live]:
             self.report(run_id, Report(state="queued"))
 
     def poll(self) -> None:
@@ -184,6 +194,7 @@ class Planner:
             if result.state in ("queued", "pruned"):
                 self._enqueue(link, first=True)
             else:
+                self.measurings.add(link.run, stored)
                 self._settle(run_id, result)
 
     def take_changed(self) -> list[Link]:
@@ -250,6 +261,7 @@ class Planner:
                 plan.outcomes[run.id] = Outcome("failed")
             elif found and has_result(found.state, found.metrics, run.metric):
                 plan.outcomes[run.id] = result
+                self.measurings.add(run, found)
             else:
                 self._wanted.setdefault(run.id, []).append(link)
                 if result.state == "failed":

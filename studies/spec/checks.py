@@ -9,6 +9,7 @@ from typing import Any
 from ...trainers.data import open_data
 from ...trainers.declarations.setting import Trait
 from ...trainers.errors import SettingError
+from ...trainers.models import model_of
 from ..records import space
 from ..records.space import Range, canonical, label
 from .document import Entries
@@ -33,6 +34,7 @@ def checked(rows: list[tuple[Row, Layer]], pinned: set[str], top: Entries) -> li
             raise row.entries[""].error(row.arm, f"two rows would both be named {row.title}")
         titles.add(row.title)
     _check_size(kept, top)
+    _check_task(kept, top)
     if "components" in top:
         _check_components(kept, top["components"].content, pinned)
     return kept
@@ -127,6 +129,17 @@ def _check_components(rows: list[Row], entries: Entries, pinned: set[str]) -> No
                 "Either the rows without it have its values too, and base must give others, or "
                 f"it needs a component that this design leaves out{under_set}",
             )
+
+
+def _check_task(rows: list[Row], top: Entries) -> None:
+    options = rows[0].options
+    if options.trainer or options.command or not (options.measure or options.metric):
+        return
+    for row in rows:
+        if model_of(row.settings(row.first_point)).task == "detection":
+            key = "measure" if options.measure else "metric"
+            message = f"is only for classification, and {row.title} is a detector, scored by mAP"
+            raise top[key].error(key, message)
 
 
 def _check_size(rows: list[Row], top: Entries) -> None:

@@ -267,6 +267,17 @@ def record(
 
 
 @transaction
+def add_metrics(connection: sa.Connection, run_id: str, more: Metrics) -> None:
+    """To the last epoch of a finished run. No number that it has is replaced."""
+    query = sa.select(runs.c.metrics, runs.c.epochs_done).where(runs.c.id == run_id)
+    stored = connection.execute(query.with_for_update()).one()
+    metrics = stored.metrics | more | stored.metrics  # in their order
+    connection.execute(runs.update().where(runs.c.id == run_id).values(metrics=metrics))
+    last = (epochs.c.run == run_id) & (epochs.c.epoch == stored.epochs_done)
+    connection.execute(epochs.update().where(last).values(metrics=metrics))
+
+
+@transaction
 def pruned_runs(connection: sa.Connection, search: str) -> dict[str, int]:
     """The runs that the search stopped early, each with its last epoch."""
     query = prunings.select().where(prunings.c.search == search)

@@ -15,8 +15,8 @@ from ..data.feeds import ImageBatch, ImageFeed
 from ..declarations.setting import Settings
 from ..errors import InputError
 from ..metrics.calibration import calibration_error
-from ..metrics.corruptions import corrupted
-from ..metrics.frequencies import with_band_noise
+from ..metrics.corruptions import STRENGTHS, corrupted
+from ..metrics.frequencies import BANDS, with_band_noise
 from ..plugins.usercode import UserCode
 from .checkpoints import Numbers
 from .learner import Learner
@@ -63,6 +63,12 @@ def measure_kept(
             "delete it to train the run again"
         )
     return measure(learner, names)
+
+
+def images_scored(trained: int, scored: int, names: Sequence[str]) -> int:
+    """By `measure`, at most, for a run with so many training and test images."""
+    copies = {"corruptions": sum(map(len, STRENGTHS.values())), "frequencies": BANDS}
+    return min(trained, GAP_IMAGES) + scored * (1 + sum(copies[name] for name in names))
 
 
 def white_noise(first: int, shape: Sequence[int]) -> Tensor:

@@ -21,7 +21,8 @@ from ..errors import InputError
 from ..plugins.usercode import UserCode
 from .device import device
 from .learner import Learner
-from .tasks import Batch, open_task
+from .measuring import images_scored
+from .tasks import Batch, Classification, open_task
 
 _WARM_UP = 2  # steps; the first ones build kernels and matrices
 _RATE = 1e-6  # small enough that no setting diverges while it is timed
@@ -126,8 +127,10 @@ def _trimmed_mean(values: list[float]) -> tuple[float, float]:
     return fmean(kept), float(special.stdtrit(len(kept) - 1, 0.975) * error)
 
 
-def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:
-    """The time of one whole run on each split, input and scoring included."""
+def estimate_seconds(
+    settings: Settings, code: UserCode, measures: Sequence[str] = ()
+) -> dict[str, float]:
+    """The time of one whole run on each split, with input, scoring and the passes of `measures`."""
     learner = _learner(settings, code)
     at_once = 1 if device().type == "cpu" else 5
 
@@ -163,6 +166,9 @@ def estimate_seconds(settings: Settings, code: UserCode) -> dict[str, float]:
 
     def whole_run(split: str) -> float:
         trained, scored = (len(chosen.indices) for chosen in select(settings, data, split))
-        return float(settings["epochs"] * (trained * training_rate + scored * scoring_rate))
+        epoch = trained * training_rate + scored * scoring_rate
+        is_measured = split == "test" and isinstance(learner.task, Classification)
+        measured = images_scored(trained, scored, measures) if is_measured else 0
+        return float(settings["epochs"] * epoch + measured * scoring_rate)
 
     return {split: whole_run(split) for split in ("validation", "test")}
