@@ -1,4 +1,4 @@
-"""A run or a timing, with all that its own process needs to know, and what that process does."""
+"""A run, a timing or a measuring, with all that its process needs to know, and what that does."""
 
 import atexit
 import gc

@@ -44,7 +44,7 @@ class Trainer(ABC):
     metric_label: str = "accuracy"
     metric_names: Mapping[str, str] = field(default_factory=dict)  # by split, if they differ
     declared: ClassVar[Mapping[str, Setting]] = {}  # the settings whose meaning we know
-    metric_labels: ClassVar[Mapping[str, str]] = {}  # of the metrics that we know, all percentages
+    metric_labels: ClassVar[Mapping[str, str]] = {}  # of the metrics that we know
     can_be_timed: ClassVar[bool] = False  # step by step, for `plan` and for a TTM
 
     @property

@@ -1,5 +1,7 @@
 """`measure` and `metric: loss`, from a study file to the stored numbers."""
 
+from pathlib import Path
+
 import pytest
 from fixed_data import write_voc
 from simulate import execute, study_of
@@ -70,8 +72,7 @@ def test_without_weights_the_confirming_runs_are_trained_again(file):
 
 def test_damaged_weights_leave_the_score_and_the_study_incomplete(file):
     before, *_ = confirmed(file, "keep_weights=true")
-    (weights,) = file.parent.glob("*.files/weights/*.pt")
-    weights.write_text("damaged")
+    Path(before.provenance["weights"]).write_text("damaged")
     assert confirmed(file, BOTH) == (before, 0, "incomplete")
 
 

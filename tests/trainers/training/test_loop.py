@@ -239,7 +239,9 @@ def test_timing_counts_the_work_and_downloads_nothing(settle, voc, tmp_path, mon
     assert speed.step_ratio(settle(**given, method="swd1d")[0], reference, code) == 1.5
     assert speed.estimate_seconds(reference, code) == {
         "validation": 2 * (45_000 + 5000 / 4),
-        "test": 2 * (50_000 + 10_000 / 4),
+        "test": 2 * (50_000 + 10_000 / 4) + 20_000 / 4,
     }
+    measured = speed.estimate_seconds(reference, code, ["frequencies"])
+    assert measured["test"] == 2 * (50_000 + 10_000 / 4) + (20_000 + 8 * 10_000) / 4
     assert speed.estimate_seconds(*settle(**voc)) == {"validation": 3.75, "test": 6.75}
     assert not (tmp_path / "data").exists()
