@@ -84,7 +84,7 @@ def row_lines(study: StudyRecord) -> list[str]:
         confirmed = sum(run.state not in UNFINISHED for run in row.confirm)
         planned = len(row.search) if row.settled else row.search_runs
         search = f"search {searched}/{planned}" if row.space else "no search"
-        confirm = f"confirm {confirmed}/{row.planned_seeds}"
+        confirm = f"confirm {confirmed}/{row.planned_seeds}{'+' if row.is_open else ''}"
         winner = ", ".join(_pairs(row.winner or {}))
         lines.append([f"  {row.title}", f"{search:14}", confirm, winner])
     return in_columns(lines, left=True)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-import pandas as pd
-
+from ...studies.records.verdict import interval, paired
 from .comparability import obstacle
 from .entries import Entry, contrasts, grouped
-from .statistics import compare
+from .scores import by_seed, looks_of
 
 
 class Effect(NamedTuple):
@@ -34,11 +33,7 @@ def main_effects(entries: Sequence[Entry]) -> dict[Entry, Effect]:
 
 
 def _effect(pairs: list[tuple[Entry, Entry]]) -> Effect:
-    scores = {
-        entry: {run.seed: run.score for run in entry.row.confirm if run.score is not None}
-        for pair in pairs
-        for entry in pair
-    }
+    scores = {entry: by_seed(entry) for pair in pairs for entry in pair}
     for entry in scores:
         if any(run.state == "diverged" for run in entry.row.confirm):
             return Effect(obstacle=f"a seed of {entry.row.arm} diverged")
@@ -50,11 +45,6 @@ def _effect(pairs: list[tuple[Entry, Entry]]) -> Effect:
     if not seeds:
         return Effect(obstacle="no seed has finished in every row")
     # The two halves of the design are then compared as a row is with its reference.
-    halves = pd.DataFrame({"comparison": 0, "is_reference": [False, True]})
-    means = [
-        (half, seed, "done", fmean(scores[pair[half]][seed] for pair in pairs))
-        for half in (0, 1)
-        for seed in seeds
-    ]
-    found = compare(halves, pd.DataFrame(means, columns=["row", "seed", "state", "score"])).iloc[0]
-    return Effect(len(seeds), found["delta"], found["ci_low"], found["ci_high"])
+    halves = ({s: fmean(scores[pair[half]][s] for pair in pairs) for s in seeds} for half in (0, 1))
+    difference = paired(*halves)
+    return Effect(len(seeds), difference.mean, *interval(difference, looks_of(list(scores))))

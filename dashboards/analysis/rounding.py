@@ -7,9 +7,9 @@ from statistics import median
 from typing import Any, TypeGuard
 
 from ...studies.records.space import Point, label
+from ...studies.records.verdict import ALPHA
 from . import names
 from .entries import Column, Entry, grouped
-from .statistics import ALPHA
 
 BLANK = "–"
 

@@ -1,15 +1,15 @@
 """The numbers behind every table and figure, with the settings kept apart from them."""
 
 from collections.abc import Iterator, Sequence
+from math import isnan, nan
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from ...studies.records.stored import UNFINISHED
+from ...studies.records.verdict import ALPHA, Looks, Sample, Test, interval, judge, paired, sample
+from ...studies.records.winner import sign
 from .comparability import obstacles
-from .entries import Entry
-from .statistics import ALPHA, compare
+from .entries import Entry, grouped
 
 VARIED = {"positions": ("stages", "placement"), "bands": ("bands",)}
 
@@ -22,15 +22,17 @@ class Result(NamedTuple):
     std: float
     diverged: int
     failed: int
-    pairs: int  # seeds that both finished
-    delta: float
-    spread: float  # of the paired differences
-    ci_low: float
-    ci_high: float
-    p_value: float
-    tests: float  # how many share its Holm correction
-    unstable: bool  # a seed of either diverged
-    obstacle: str  # why a verdict would be unfair, if it would
+    pairs: int = 0  # seeds that both finished
+    delta: float = nan
+    ci_low: float = nan  # over all looks, for this row alone
+    ci_high: float = nan
+    p_value: float = nan  # over all looks and rows, as is the adjusted interval
+    adjusted_low: float = nan
+    adjusted_high: float = nan
+    is_within_margin: bool = False
+    verdict: str = ""  # better, worse, equivalent or undecided
+    unstable: bool = False  # a seed of either diverged
+    obstacle: str = ""  # why a verdict would be unfair, if it would
 
     @property
     def is_significant(self) -> bool:
@@ -56,17 +58,61 @@ class Score(NamedTuple):
 
 
 def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
-    unfair = obstacles(entries)
-    rows = pd.DataFrame(
-        [(e.comparison, e.row.is_reference, unfair.get(e, "")) for e in entries],
-        columns=["comparison", "is_reference", "obstacle"],
-    )
-    runs = pd.DataFrame(
-        [(i, r.seed, r.state, r.score) for i, e in enumerate(entries) for r in e.row.confirm],
-        columns=["row", "seed", "state", "score"],
-    )
-    found = compare(rows, runs.astype({"row": int, "seed": int}))[list(Result._fields)]
-    return dict(zip(entries, map(Result._make, found.itertuples(index=False)), strict=True))
+    unfair, found = {e: why for e, why in obstacles(entries).items() if why}, {}
+    for members in grouped(entries, lambda entry: entry.comparison).values():
+        found |= _compare(members, unfair)
+    return {entry: found[entry] for entry in entries}
+
+
+def by_seed(entry: Entry) -> dict[int, float]:
+    return {run.seed: run.score for run in entry.row.confirm if run.score is not None}
+
+
+def looks_of(members: Sequence[Entry]) -> Looks:
+    """The counts of seeds at which any of a comparison's rows is or was tested."""
+    return tuple(sorted({n for entry in members for n in entry.row.looks or [entry.row.seeds]}))
+
+
+def _compare(members: list[Entry], unfair: dict[Entry, str]) -> dict[Entry, Result]:
+    found = {entry: _alone(entry, unfair.get(entry, "")) for entry in members}
+    reference = next((entry for entry in members if entry.row.is_reference), None)
+    theirs, looks = by_seed(reference) if reference else {}, looks_of(members)
+    differences = {e: paired(by_seed(e), theirs) for e in members if e is not reference}
+    # The seeds that survived are no fair sample, on either side of a difference.
+    unstable = {
+        e for e in members if found[e].diverged or (reference and found[reference].diverged)
+    }
+    fair = [Sample() if e in unstable or e in unfair else each for e, each in differences.items()]
+    for (entry, difference), test in zip(differences.items(), judge(fair, looks), strict=True):
+        low, high = interval(Sample() if entry in unfair else difference, looks)
+        found[entry] = found[entry]._replace(
+            pairs=difference.n,
+            delta=difference.mean,
+            ci_low=low,
+            ci_high=high,
+            p_value=test.p_value,
+            adjusted_low=test.low,
+            adjusted_high=test.high,
+            is_within_margin=test.is_within(entry.row.margin),
+            verdict=_verdict(entry, difference.mean, test),
+            unstable=entry in unstable,
+        )
+    return found
+
+
+def _alone(entry: Entry, obstacle: str) -> Result:
+    states = [run.state for run in entry.row.confirm]
+    scores = sample(list(by_seed(entry).values()))
+    return Result(*scores, states.count("diverged"), states.count("failed"), obstacle=obstacle)
+
+
+def _verdict(entry: Entry, delta: float, test: Test) -> str:
+    """None for a number of which we do not know which way is better."""
+    if isnan(test.p_value) or not entry.row.direction:
+        return ""
+    if test.p_value < ALPHA:
+        return "better" if delta * sign(entry.row.direction) > 0 else "worse"
+    return "equivalent" if test.is_within(entry.row.margin) else "undecided"
 
 
 def _ranked(entry: Entry) -> Iterator[Score]:
@@ -89,8 +135,7 @@ def tied(entry: Entry) -> int:
 
 def confirmed(entry: Entry) -> Score:
     """Never `chosen`: nothing is chosen on the test set."""
-    runs = entry.row.confirm
-    seeds = [run.score for run in runs if run.score is not None]
+    runs, seeds = entry.row.confirm, list(by_seed(entry).values())
     return Score(entry.settings, "test", seeds, sum(r.state == "diverged" for r in runs), False)
 
 

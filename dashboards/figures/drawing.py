@@ -34,7 +34,9 @@ _MOST_LABELLED_CELLS = 7  # along one side of a heat map
 def differences(results: dict[Entry, Result], axes: Axes) -> None:
     labels = []
     for y, (entry, result) in enumerate(results.items()):
-        axes.plot([result.ci_low, result.ci_high], [y, y], color=_COLOURS[0], linewidth=1.2)
+        axes.plot(
+            [result.adjusted_low, result.adjusted_high], [y, y], color=_COLOURS[0], linewidth=1.2
+        )
         _dot(axes, result.delta, y, filled=result.is_significant)
         blame = " (reference diverged)" if result.unstable and not result.diverged else ""
         labels.append(_flagged(entry.title, result.diverged) + blame)

@@ -11,10 +11,8 @@ from ...studies.records.stored import StudyRecord
 from ...trainers.errors import SettingError
 from ...trainers.models import MODELS
 from ..analysis import names
-from ..analysis.entries import Column, Entry, grouped
-from ..analysis.rounding import Scale, known, p_value
-from ..analysis.scores import Result, Score, tied
-from ..analysis.statistics import ALPHA, MOST_SEEDS, seeds_needed
+from ..analysis.entries import Entry, grouped
+from ..analysis.scores import Score, tied
 
 MAIN_EFFECT = (
     "A main effect is the mean score of the rows with a component minus that of the rows without "
@@ -36,6 +34,8 @@ def partial(studies: Sequence[StudyRecord]) -> str | None:
         lacks_seeds = any(len(row.confirm) < row.planned_seeds for row in study.rows)
         if not study.rows or (lacks_seeds and not parts):
             parts = ["some rows have no results"]
+        if not parts and any(row.is_open for row in study.rows):
+            parts = ["some rows may get more seeds"]
         if parts:
             reasons.append(f"in {study.name}, {names.listing(parts)}")
     return f"PARTIAL: {'; '.join(reasons)}." if reasons else None
@@ -63,51 +63,6 @@ def subject(entries: list[Entry]) -> str:
     )
     datasets = names.listing(column.dataset for column in columns if column.dataset)
     return f"{metrics} on {datasets}" if datasets else metrics
-
-
-def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[str]:
-    arms = [entry for entry in results if not entry.row.is_reference]
-    return [f"{e.title}: {_finding(e, results[e], scales[e.column])}." for e in arms]
-
-
-def _finding(entry: Entry, result: Result, scale: Scale) -> str:
-    pairs, delta, p = result.pairs, result.delta, result.p_value
-    if not entry.row.planned_seeds:
-        return "no claim, as no search run gave a score"
-    if result.obstacle:
-        return f"no claim, as {result.obstacle}"
-    if result.unstable:
-        whose = "" if result.diverged else " of the reference"
-        return f"no claim, as a seed{whose} diverged"
-    if pairs < 2:
-        return "no claim, as a test needs at least 2 seeds in common with the reference"
-    if not known(p):
-        what = f"differs from the reference by {scale.number(delta, sign=True)}"
-        what = what if delta else "equals the reference"
-        return f"{what} on every seed, which leaves no spread to test against"
-    fewer = f" over the {pairs} seeds that both finished" if pairs < entry.row.seeds else ""
-    if result.is_significant:
-        word = "better" if (delta > 0) == (entry.row.direction == "maximize") else "worse"
-        odds = p_value(p)
-        odds = odds.replace("<", "< ") if "<" in odds else f"= {odds}"
-        return f"{word} than the reference by {scale.number(abs(delta))}{fewer} (p {odds})"
-    if not delta:
-        return f"no detectable difference{fewer}"
-    seeds = seeds_needed(delta, result.spread, pairs, int(result.tests))
-    if seeds is None:
-        return f"no detectable difference{fewer}; one this small needs over {MOST_SEEDS} seeds"
-    return f"no detectable difference{fewer}; about {seeds} seeds would show one of this size"
-
-
-def statistics(results: dict[Entry, Result]) -> list[str]:
-    if all(entry.row.is_reference for entry in results):
-        return []
-    references = names.listing(entry.row.arm for entry in results if entry.row.is_reference)
-    star = f"; * marks p < {ALPHA}" if any(r.is_significant for r in results.values()) else ""
-    return [
-        f"Δ is the mean difference from the reference ({references}) over paired seeds, with its "
-        f"unadjusted t interval. The p-values are Holm-corrected within each comparison{star}."
-    ]
 
 
 def removals(entries: Sequence[Entry]) -> list[str]:

@@ -13,8 +13,7 @@ from ...trainers.methods import named_in
 from ...trainers.models import model_of
 from ..analysis import comparability, names, scores
 from ..analysis.entries import Entry, entries_of, grouped, named, union
-from ..analysis.statistics import ALPHA
-from . import notes
+from . import notes, verdicts
 
 _SAMPLERS = {"grid": "a full grid", "random": "random search", "qmc": "quasi-random search"}
 _SAMPLERS |= {"tpe": "a tree-structured Parzen estimator", "gp": "Gaussian-process optimisation"}
@@ -170,20 +169,17 @@ def _confirmation(entries: list[Entry]) -> list[str]:
         data, score = " on the whole training set", f"its last epoch's test {metrics}"
     if any("train_size" in entry.known for entry in entries):
         data = " on all of its train_size images"
+    fewest, most = (end(entry.row.seeds for entry in entries) for end in (min, max))
+    seeds = names.count(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
     said = [
-        f"Each final setting was trained{data} with {names.count(entries[0].row.seeds, 'seed')}"
+        f"Each final setting was trained{data} with {seeds}"
         f"{fresh}, and we report {score} as mean ± sample standard deviation."
     ]
     for state in ("diverged", "failed"):
         counts = {e: sum(run.state == state for run in e.row.confirm) for e in entries}
         if parts := [f"{n} for {entry.title}" for entry, n in counts.items() if n]:
             said.append(f"Seeds that {state} are in no mean: {'; '.join(parts)}.")
-    if entries[0].row.seeds > 1 and not all(entry.row.is_reference for entry in entries):
-        said.append(
-            "Differences from the reference were tested with a two-sided t-test paired by seed, "
-            f"at level {ALPHA} after Holm's correction within each comparison; the 95% intervals "
-            "are unadjusted."
-        )
+    said += verdicts.method(entries)
     if entries[0].row.design == "factorial":
         said.append(notes.MAIN_EFFECT)
     return said

@@ -8,13 +8,14 @@ from ...studies.records.winner import sign
 from ..analysis import comparability, names, scores
 from ..analysis.entries import Entry, grouped
 from ..analysis.rounding import BLANK, known, p_value, scales_of
-from ..prose import notes
+from ..prose import notes, verdicts
 from . import papers
 from .kinds import Kind, Observation, tidy
 from .sheet import Cell, Header, Lines, Sheet, Stub, labelled, panels, pivot
 
 _STATISTICS = ("n", "mean", "std", "delta", "ci_low", "ci_high", "p_value")
-COLUMNS = (*_STATISTICS, "ttm", "diverged", "failed")
+_OUTCOME = ("diverged", "failed", "verdict", "adjusted_low", "adjusted_high")
+COLUMNS = (*_STATISTICS, "ttm", *_OUTCOME)
 
 
 def frame(
@@ -23,7 +24,8 @@ def frame(
     found = []
     for entry, result in scores.results(entries).items():
         values = [*(getattr(result, key) for key in _STATISTICS), entry.ttm]
-        found.append(Observation(entry, entry.settings, [*values, result.diverged, result.failed]))
+        values += [getattr(result, key) for key in _OUTCOME]
+        found.append(Observation(entry, entry.settings, values))
     return tidy(entries, found, list(COLUMNS), quote, taken=taken)
 
 
@@ -52,8 +54,13 @@ def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = label
         result, scale = found[entry], scales[entry.column]
         delta, p = scale.number(result.delta, sign=True), p_value(result.p_value)
         change = "Δ on removal" if entry.row.design == "leave-one-out" else "Δ"
-        interval = scale.interval(result.ci_low, result.ci_high)
-        texts = {change: delta, "95% CI": interval, "p-value": p}
+        interval = scale.interval(result.adjusted_low, result.adjusted_high)
+        texts = {
+            change: delta,
+            "95% CI": interval,
+            "p-value": p,
+            "Verdict": result.verdict or BLANK,
+        }
         return [{Header(title): Cell(text) for title, text in texts.items()}]
 
     def theirs(entry: Entry) -> Lines:
@@ -70,15 +77,15 @@ def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = label
     over = names.count(int(min(seeds)), "seed") if same_seeds else "n seeds"
     caption = f"Test {notes.subject(entries)}: mean ± sample standard deviation over {over}."
     bold_means = "marks the best mean, which alone is no evidence of a difference"
-    said = notes.statistics(found) + notes.removals(entries) + comparability.differences(entries)
+    said = verdicts.statistics(found) + notes.removals(entries) + comparability.differences(entries)
     said += notes.timing(entries) + notes.edges(entries)
-    return Sheet(caption, grids, bold_means, notes.findings(found, scales), said)
+    return Sheet(caption, grids, bold_means, verdicts.findings(found, scales), said)
 
 
 def _best(found: dict[Entry, scores.Result]) -> set[Entry]:
     best = set()
     for members in grouped(found, lambda entry: entry.comparison).values():
-        scored = [entry for entry in members if known(found[entry].mean)]
+        scored = [entry for entry in members if known(found[entry].mean) and entry.row.direction]
         means = {e: sign(e.row.direction) * found[e].mean for e in scored if not found[e].diverged}
         is_fair = not any(found[entry].obstacle for entry in members)
         if means and is_fair and len(scored) > 1:

@@ -111,8 +111,10 @@ class RowPlan:
 
     def course(self) -> dict[str, Any]:
         """The fields of its record that change as it goes."""
-        seeds = {"seeds": self.seeds, "looks": self.looks, "earlier_seeds": self._seen.seeds}
-        return {"settled": self.settled, "winner": self.winner, "is_open": self.is_open, **seeds}
+        now = {
+            key: getattr(self, key) for key in ("settled", "winner", "seeds", "looks", "is_open")
+        }
+        return now | {"earlier_seeds": self._seen.seeds, "first_plan": list(self._seen.plan)}
 
     def record(self) -> RowRecord:
         """The row as it is stored, without its runs."""

@@ -1,6 +1,7 @@
 """How many confirming seeds a row gets, and the counts at which it is tested: its looks."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 
 class Seeds(NamedTuple):
@@ -24,9 +25,18 @@ class Seen(NamedTuple):
 
     first_run: str = ""
     seeds: int = 0
-    looks: tuple[int, ...] = ()
+    looks: Sequence[int] = ()
+    plan: Sequence[int] = ()  # the looks that the file asked for when the first was taken
 
     def looks_under(self, wanted: Seeds) -> list[int]:
         """The earlier looks, and the wanted ones that would hide no seed."""
         ahead = [look for look in wanted.looks if look >= self.seeds] or [self.seeds]
         return sorted({*self.looks, *ahead})
+
+
+def seen_in(row: dict[str, Any], first_run: str, finished: int) -> Seen:
+    """From the stored fields of a `RowRecord`. One of schema 0001 has only `seeds`."""
+    seeds, fixed = max(finished, row.get("earlier_seeds", 0)), [row["seeds"]]
+    looks = [look for look in row.get("looks", fixed) if 1 < look <= seeds]  # one seed has no test
+    plan = row.get("first_plan") or row.get("planned_looks", fixed)
+    return Seen(first_run, seeds, looks, plan if looks else [])

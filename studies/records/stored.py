@@ -68,6 +68,7 @@ class RowRecord:
     planned_looks: list[int] = field(default_factory=list)  # the file's; empty in schema 0001
     looks: list[int] = field(default_factory=list)  # the counts of seeds that its tests allow for
     earlier_seeds: int = 0  # that the study had of it before its last command
+    first_plan: list[int] = field(default_factory=list)  # `planned_looks` at its first look
     is_open: bool = False  # a later look may give it more seeds
     margin: float | None = None
     search: list[RunRecord] = field(default_factory=list)

@@ -13,7 +13,7 @@ from ...trainers.errors import InputError, StoreError
 from ...trainers.plugins.logged import Metrics
 from ..records import space
 from ..records.run import Link, Provenance, Report, Run, Timing
-from ..records.seeds import Seen
+from ..records.seeds import Seen, seen_in
 from ..records.space import Point
 from ..records.stored import RowRecord, Source
 from ..records.winner import has_result
@@ -119,7 +119,7 @@ def begin(
 
 
 def _stored_row(position: int, search: str, row: RowRecord) -> dict[str, Any]:
-    """Its `description` holds all that has no column of its own and does not follow from the runs."""
+    """Its `description` holds all that has no column and does not follow from the runs."""
     elsewhere = ("settled", "winner", "search", "confirm", "timing")
     description = {key: value for key, value in vars(row).items() if key not in elsewhere}
     description |= {"space": space.dump(row.space), "trainer": row.trainer.name or None}
@@ -160,10 +160,9 @@ def seen(connection: sa.Connection, name: str) -> dict[str, Seen]:
     found = {}
     for row in connection.execute(rows.select().where(rows.c.study == name)):
         if first := firsts.get(row.position):
-            seeds = max(finished[row.position], row.description.get("earlier_seeds", 0))
-            planned = row.description.get("looks") or [row.description["seeds"]]
-            looks = tuple(look for look in planned if 1 < look <= seeds)  # one seed has no test
-            found[first.origin or first.id] = Seen(first.id, seeds, looks)
+            found[first.origin or first.id] = seen_in(
+                row.description, first.id, finished[row.position]
+            )
     return found
 
 
