@@ -4,7 +4,7 @@ The code and the strengths are ours, so the scores are not those of CIFAR-10-C o
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 
 import numpy as np
@@ -25,7 +25,7 @@ def corrupted(pixels: Tensor, noise: Tensor) -> Iterator[tuple[str, Tensor]]:
     """Named copies of B × S × S × 3 bytes. `noise` is standard normal, and of that shape."""
     levels = pixels.float()
     mean = levels.mean((1, 2), keepdim=True)
-    changes = {
+    changes: dict[str, Callable[[float], Tensor]] = {
         "noise": lambda deviation: levels + 255 * deviation * noise,
         "blur": lambda deviation: _blurred(levels, deviation),
         "jpeg": lambda quality: _compressed(pixels, quality),
@@ -44,9 +44,9 @@ def _blurred(levels: Tensor, deviation: float) -> Tensor:
     return blurred.permute(0, 2, 3, 1)
 
 
-def _compressed(pixels: Tensor, quality: int) -> Tensor:
+def _compressed(pixels: Tensor, quality: float) -> Tensor:
     def through_jpeg(image: np.ndarray) -> np.ndarray:
-        Image.fromarray(image).save(file := BytesIO(), "JPEG", quality=quality)
+        Image.fromarray(image).save(file := BytesIO(), "JPEG", quality=int(quality))
         return np.asarray(Image.open(file))
 
     images = np.stack([through_jpeg(image) for image in pixels.cpu().numpy()])
