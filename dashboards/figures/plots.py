@@ -78,8 +78,8 @@ def _differences(entries: list[Entry]) -> Iterator[Plot]:
             shown = {entry: results[entry] for entry in members[start : start + _MOST_LINES]}
             yield Plot(
                 "differences",
-                f"Difference in test {metric} from the reference, with Holm-corrected 95% intervals. "
-                "A filled point is significant.",
+                f"Difference in test {metric} from the reference, with Holm-corrected 95% "
+                "intervals. A filled point is significant.",
                 partial(drawing.differences, shown),
             )
 

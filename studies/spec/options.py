@@ -85,9 +85,7 @@ class Options(BaseModel):
         description=f"a whole number from 1 to {MAX_RUNS:,}, or a range such as "
         "{low: 5, high: 30} that starts at 2 or more",
     )
-    margin: Amount | None = Field(
-        None, gt=0, allow_inf_nan=False, description="a number above 0, in the metric's units"
-    )
+    margin: Amount | None = Field(None, gt=0, description="a number above 0, in the metric's units")
     pruner: Annotated[str | None, Word] = Field(
         None,
         pattern=f"^({'|'.join(PRUNERS)}|{CALLABLE})$",
