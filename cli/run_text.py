@@ -36,10 +36,12 @@ def run_text(db: Database, run_id: str, *, everything: bool) -> str:
     lines = [f"{name + ':':10}{printable(text)}" for name, text in facts.items() if text]
     read = found.inputs.files if found.inputs else {}
     files = [*origin.get("code", []), *(name + _FILE_NOTES.get(read[name], "") for name in read)]
+    final = _final(found.curve)
     sections = {
         "Settings": [f"{key}: {label(value)}" for key, value in run.settings.items()],
         "Files read": _shortened(files, None if everything else _MOST_FILES),
-        "Curve": _shortened(_curve(found.curve), None if everything else _MOST_EPOCHS),
+        "Curve": _shortened(_curve(found.curve, final), None if everything else _MOST_EPOCHS),
+        "At the end": [f"{name}: {_number(value)}" for name, value in final.items()],
         "Output": found.output.splitlines(),
         "Error": [line for line in (run.error or "").splitlines() if not line.startswith(_QUOTED)],
     }
@@ -50,11 +52,21 @@ def run_text(db: Database, run_id: str, *, everything: bool) -> str:
     return "\n".join(lines)
 
 
-def _curve(curve: list[Metrics]) -> list[str]:
-    names = list({name: None for metrics in curve for name in metrics})
+def _final(curve: list[Metrics]) -> Metrics:
+    """What only the last of several epochs has. As columns, the measures would be too many."""
+    earlier = {name for metrics in curve[:-1] for name in metrics}
+    return {name: x for name, x in curve[-1].items() if name not in earlier} if earlier else {}
+
+
+def _number(value: float | None) -> str:
+    return "nan" if value is None else f"{value:.6g}"
+
+
+def _curve(curve: list[Metrics], final: Metrics) -> list[str]:
+    names = list({name: None for metrics in curve for name in metrics if name not in final})
     rows = [["#", *names]] if curve else []
     for number, metrics in enumerate(curve, 1):
-        cells = {name: "nan" if x is None else f"{x:.6g}" for name, x in metrics.items()}
+        cells = {name: _number(x) for name, x in metrics.items()}
         rows.append([str(number), *(cells.get(name, "") for name in names)])
     return in_columns(rows, left=False)
 

@@ -7,6 +7,7 @@ from fixed_data import write_voc
 from simulate import execute, study_of
 
 from bandsweep.cli.plan_text import plan_text
+from bandsweep.cli.run_text import run_text
 from bandsweep.search.estimate import Estimate
 from bandsweep.studies.records.winner import outcome
 from bandsweep.studies.spec import source
@@ -50,7 +51,9 @@ def test_kept_weights_are_measured_as_a_fresh_run_is(file):
     assert (after.id, after.score, trained, state) == (before.id, before.score, 0, "done")
     assert after.metrics.items() > before.metrics.items()
     assert "to measure" not in plan(file, BOTH)
-    first, last = queries.curves(Database(file.with_name("bandsweep.db")), [after.id])[after.id]
+    db = Database(file.with_name("bandsweep.db"))
+    assert "At the end:\n  calibration_error: " in run_text(db, after.id, everything=False)
+    first, last = queries.curves(db, [after.id])[after.id]
     assert (first.keys(), last) == ({"accuracy", "loss", "train_loss"}, after.metrics)
 
     fresh, *_ = confirmed(file, BOTH, db=file.with_name("other.db"))
