@@ -83,9 +83,8 @@ class Planner:
     def state(self) -> str:
         outcomes = (each for plan in self.plans for each in plan.outcomes.values())
         has_failed = self.timings.has_failed or any(each.state == "failed" for each in outcomes)
-        return (
-            "done" if self.finished and not (has_failed or self.measurings.error) else "incomplete"
-        )
+        has_failed |= self.measurings.error is not None
+        return "done" if self.finished and not has_failed else "incomplete"
 
     @property
     def expects_more(self) -> bool:
