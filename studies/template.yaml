@@ -43,3 +43,6 @@ sampler: auto             # grid, random, qmc, tpe, gp, or module:factory
 budget: 25                # search runs per row at most
 search_seeds: 1           # runs per tried setting
 seeds: 5                  # fresh seeds on which each winner is scored on the test set
+# For a verdict, give a range in its place. Each row then gets seeds until it is decided:
+#   seeds: {low: 5, high: 30}
+# margin: 0.3             # the smallest difference that matters; within it, a row is equivalent

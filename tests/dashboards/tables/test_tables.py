@@ -48,7 +48,7 @@ def recomputed_results(record):
     """From the runs CSV alone, with scipy.stats and no pandas."""
     runs = [run for run in lines(record, "runs") if run["phase"] == "confirm"]
     rows = list(grouped(runs, ["row"]).values())
-    reference, found = scores(rows[0]), []
+    reference, found, tests = scores(rows[0]), [], {}
     for each in rows:
         mine = scores(each)
         line = {"n": len(mine), "mean": fmean(mine.values()), "std": stdev(mine.values())}
@@ -56,14 +56,18 @@ def recomputed_results(record):
         if found:
             theirs = [reference[seed] for seed in mine]
             test = stats.ttest_rel(list(mine.values()), theirs)
+            tests[id(line)] = test
             line["delta"] = line["mean"] - fmean(theirs)
             line["ci_low"], line["ci_high"] = test.confidence_interval()
             line |= {} if line["diverged"] else {"p_value": test.pvalue}
         found.append(line)
-    highest = 0
+    highest, unrejected = 0, len(rows) - 1
     tested = sorted((line for line in found if "p_value" in line), key=lambda x: x["p_value"])
     for rank, line in enumerate(tested):
         line["p_value"] = highest = min(max(highest, line["p_value"] * (len(rows) - 1 - rank)), 1)
+        ends = tests[id(line)].confidence_interval(1 - 0.05 / unrejected)
+        line["adjusted_low"], line["adjusted_high"] = ends
+        unrejected -= highest < 0.05
     return found
 
 
@@ -79,7 +83,8 @@ def searches(record):
 def test_results_agree_with_the_runs(stored):
     found = lines(stored[1], "results")
     assert ",".join(found[0]) == (
-        "arm,bands,p,stages,placement,eta,n,mean,std,delta,ci_low,ci_high,p_value,ttm,diverged,failed"
+        "arm,bands,p,stages,placement,eta,n,mean,std,delta,ci_low,ci_high,p_value,ttm,diverged,"
+        "failed,verdict,adjusted_low,adjusted_high"
     )
     for line, expected in zip(found, recomputed_results(stored[1]), strict=True):
         assert {key: float(line[key]) for key in expected} == pytest.approx(expected, rel=1e-9)
@@ -94,7 +99,7 @@ def test_every_printed_result_agrees_with_the_runs(stored, format):
         page = render([stored[1]], "results", format).replace("$-$", "-")
     printed = [line for line in page.splitlines() if re.search(r"\d (±|\$\\pm\$) \d", line)]
     for line, expected in zip(printed, recomputed_results(stored[1]), strict=True):
-        keys = ["mean", "std", "ttm", "delta", "ci_low", "ci_high", "p_value"]
+        keys = ["mean", "std", "ttm", "delta", "adjusted_low", "adjusted_high", "p_value"]
         keys = [key for key in keys if key in expected]
         for key, number in zip(keys, re.findall(r"-?\d+\.\d+", line), strict=True):
             if key == "p_value" and expected[key] < 0.001:

@@ -50,7 +50,7 @@ def test_curves_and_intervals_are_those_of_the_results(stored):
     ends = [line.get_ydata()[-1] for line in drawn(*stored, "curves_r18").lines]
     assert ends == pytest.approx(list(results["mean"]))
     bars = [tuple(line.get_xdata()) for line in drawn(*stored, "differences").lines[:-1:2]]
-    assert bars == list(zip(results["ci_low"][1:], results["ci_high"][1:], strict=True))
+    assert bars == list(zip(results["adjusted_low"][1:], results["adjusted_high"][1:], strict=True))
 
 
 def test_odd_names_ranges_and_divergence_are_drawn(stored):

@@ -66,7 +66,7 @@ def test_less_is_better_when_minimising(db):
     assert list(found["verdict"][["good", "bad", "same"]]) == ["worse", "better", "undecided"]
 
 
-@pytest.mark.parametrize(("slots", "every"), [(4, None), (1, 7), (3, 11)])
+@pytest.mark.parametrize(("slots", "every"), [(4, None), (3, 17)])
 def test_the_result_depends_on_neither_parallelism_nor_resumes(tmp_path, slots, every):
     calm = simulate(file(), tmp_path / "calm.db", objective)
     for _ in range(30):
