@@ -63,15 +63,19 @@ def table(
     db: _Path | None = None,
     *,
     published: bool = False,
+    reference: str | None = None,
+    metric: str | Sequence[str] = (),
 ) -> "DataFrame":
-    """results, components, hyperparameters, positions, bands or runs, of one study or several."""
+    """A table of one study or several, with the kinds and options of `bandsweep table`."""
     from .dashboards.tables import kinds
     from .studies.storage import queries
     from .studies.storage.database import Database
 
     database = Database(db)
     names = [name] if isinstance(name, str) else name
-    return kinds.table([queries.load(database, n) for n in names], kind, published=published)
+    studies = [queries.load(database, n, with_curves=kind == "curves") for n in names]
+    view = kinds.View(reference, [metric] if isinstance(metric, str) else metric)
+    return kinds.table(studies, kind, published=published, view=view)
 
 
 def load_model(folder: _Path, seed: int | None = None) -> "Exported":

@@ -34,6 +34,14 @@ published_option = click.option(
     help="[default: by the suffix of FILE; text if it has none]",
 )
 @click.option("-o", "--output", type=_FILE, help="Write to this file.")
+@click.option("--reference", metavar="ARM", help="Compare with this arm.")
+@click.option(
+    "--metric",
+    "metrics",
+    metavar="NAME",
+    multiple=True,
+    help="Show this number of the confirming runs. May be repeated.",
+)
 @published_option
 @click.option("--caption", help="Replace the generated caption.")
 @db_option
@@ -42,22 +50,27 @@ def table(
     kind: str,
     format: str | None,
     output: Path | None,
+    reference: str | None,
+    metrics: tuple[str, ...],
     published: bool,
     caption: str | None,
     db: str | None,
 ) -> None:
+    from ..dashboards.tables.kinds import View
     from ..dashboards.writers.render import render
     from ..studies.storage.queries import load
 
     suffix = output.suffix.lower() if output else ""
-    format = format or _FORMATS.get(suffix)
+    is_curves = kind == "curves"
+    format = format or ("csv" if is_curves and not suffix else _FORMATS.get(suffix))
     if not format:
         choices = f"end the name in {', '.join(SUFFIXES.values())}, or give --format"
         raise InputError(f"a table cannot be written as {suffix}: {choices}")
     gc.freeze()  # spares the garbage collector the libraries' objects while a big study loads
     database = open_database(db)
-    studies = [load(database, name) for name in dict.fromkeys(names)]
-    text = render(studies, kind, format, published=published, caption=caption)
+    studies = [load(database, name, with_curves=is_curves) for name in dict.fromkeys(names)]
+    view = View(reference, metrics)
+    text = render(studies, kind, format, published=published, caption=caption, view=view)
     if output is None:
         click.echo(text, nl=False)
     elif output.resolve() == database.file:

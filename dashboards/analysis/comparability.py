@@ -19,6 +19,8 @@ def obstacles(entries: Sequence[Entry]) -> dict[Entry, str]:
 
 
 def obstacle(entry: Entry, reference: Entry) -> str:
+    if entry.parts:
+        return _in_any_part(entry, reference)
     return _other_images(entry, reference) or _other_versions(entry, reference)
 
 
@@ -74,6 +76,13 @@ def _pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
     references = {entry.comparison: entry for entry in entries if entry.row.is_reference}
     arms = (e for e in entries if not e.row.is_reference and e.comparison in references)
     return [(entry, references[entry.comparison]) for entry in arms]
+
+
+def _in_any_part(entry: Entry, reference: Entry) -> str:
+    """An average is only as fair as each comparison in it."""
+    if len(entry.parts) != len(reference.parts):
+        return "it is not in every combination"
+    return next(filter(None, map(obstacle, entry.parts, reference.parts)), "")
 
 
 def _other_images(entry: Entry, reference: Entry) -> str:

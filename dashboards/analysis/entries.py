@@ -24,7 +24,12 @@ class Column(NamedTuple):
 
     dataset: str
     metric: str
-    direction: str
+    direction: str  # empty if it is not known which way is better
+    is_test: bool = True  # the metric is known to be of the test set
+
+    @property
+    def title(self) -> str:
+        return f"Test {self.metric}" if self.is_test else self.metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,8 @@ class Entry:
     heading: str  # the `across` values that neither the column nor the label shows
     model: str  # empty unless the whole comparison uses one model of our trainer
     place: str = ""  # what, besides the model, tells this comparison from the table's others
+    measure: str = ""  # the recorded number that the table was asked to show, if any
+    parts: tuple["Entry", ...] = ()  # the rows that it is the average of, if it is one
 
     @property
     def arm(self) -> str:
@@ -54,7 +61,7 @@ class Entry:
 
     @property
     def title(self) -> str:
-        return _joined(self.label, self.place)
+        return _joined(self.label, self.place, self.measure)
 
     @property
     def where(self) -> str:
@@ -186,8 +193,7 @@ def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
     heading = ", ".join(names.assignments(rest, first))
     if dataset and "dataset" in first.trainer.declared:
         dataset = names.dataset(first.settings)
-    metric = first.trainer.metric_labels.get(first.metric, first.metric)
-    column = Column(dataset, metric, first.direction)
+    column = Column(dataset, names.metric(first), first.direction)
     model = model_of({"model": model}).short_label or model
     return [Entry(study, row, number, column, heading, model) for row in rows]
 

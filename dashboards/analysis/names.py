@@ -20,8 +20,21 @@ def dataset(settings: Mapping[str, Any]) -> str:
     return DATASETS[name].label if name in DATASETS else name
 
 
+def known_metric(row: RowRecord) -> str:
+    """Our trainer's label for the row's metric, or for the measure that it is a part of."""
+    return row.trainer.metric_labels.get(row.metric.partition(".")[0], "")
+
+
+def metric(row: RowRecord) -> str:
+    text, part = known_metric(row), row.metric.partition(".")[2]
+    if not (text and part):
+        return text or row.metric
+    words, bracket, unit = text.partition(" (")
+    return f"{words}: {part}{bracket}{unit}"
+
+
 def is_percent(row: RowRecord) -> bool:
-    return row.metric in row.trainer.metric_labels
+    return known_metric(row).endswith(("(%)", "(points)"))
 
 
 def plain(value: Any, row: RowRecord) -> Any:

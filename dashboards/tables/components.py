@@ -12,7 +12,7 @@ from .kinds import Kind
 from .sheet import CHECK, Cell, Grid, Header, Lines, Sheet, Stub, pivot
 
 _EFFECT = ("main_effect_n", "main_effect", "main_effect_ci_low", "main_effect_ci_high")
-_TAKEN = ("study", "arm", *results.COLUMNS, *_EFFECT)
+_TAKEN = ("study", "arm", "metric", *results.COLUMNS, *_EFFECT)
 
 
 def _frame(entries: list[Entry], quote: papers.Quoter | None) -> DataFrame:
@@ -75,4 +75,11 @@ def _after_model(entries: list[Entry], stub: Stub) -> Stub:
     return lambda entry: {Header("Model", left=True): Cell(entry.model)} | stub(entry)
 
 
-KIND = Kind(_frame, _layout, lambda entry: bool(entry.row.design), "components", papers.score)
+KIND = Kind(
+    _frame,
+    _layout,
+    lambda entry: bool(entry.row.design),
+    "components",
+    papers.score,
+    takes=("metric",),
+)

@@ -11,7 +11,9 @@ from ...trainers.errors import InputError
 from .. import KINDS
 from ..analysis import comparability, names
 from ..analysis.entries import Entry, entries_of, union
-from ..prose import notes
+from ..analysis.measures import measured_by
+from ..analysis.reference import against
+from ..prose import notes, views
 from . import papers
 from .sheet import Sheet
 
@@ -28,30 +30,67 @@ class Observation(NamedTuple):
 
 class Kind(NamedTuple):
     frame: Callable[[list[Entry], papers.Quoter | None], DataFrame]  # unrounded, for CSV and Python
-    layout: Layout  # for readers
+    layout: Layout | None  # for readers; without one, it comes only as CSV
     concerns: Callable[[Entry], bool] = lambda entry: True
     needs: str = ""  # what `concerns` asks of a row, in words
     quote: papers.Quoter | None = None  # with --published, `frame` and `layout` are given this
     suits_report: Callable[[list[Entry]], bool] = lambda entries: True
     is_long: bool = False  # too long for a page, so a report has only its CSV
+    takes: tuple[str, ...] = ()  # of the options `reference` and `metric`
 
 
-def table(studies: Sequence[StudyRecord], name: str, *, published: bool = False) -> DataFrame:
+class View(NamedTuple):
+    """What a table is asked to show otherwise than the study has it."""
+
+    reference: str | None = None
+    metrics: Sequence[str] = ()
+
+
+AS_STORED = View()
+
+
+def table(
+    studies: Sequence[StudyRecord], name: str, *, published: bool = False, view: View = AS_STORED
+) -> DataFrame:
     kind, entries = select(studies, name, published)
-    return kind.frame(entries, kind.quote)
+    return kind.frame(_viewed(entries, name, kind, view), kind.quote)
 
 
-def sheet(studies: Sequence[StudyRecord], name: str, *, published: bool = False) -> Sheet:
+def sheet(
+    studies: Sequence[StudyRecord], name: str, *, published: bool = False, view: View = AS_STORED
+) -> Sheet:
     kind, entries = select(studies, name, published)
-    found = kind.layout(entries, kind.quote)
-    found.name = names.slug(" ".join([*(study.name for study in studies), name]))
+    if not kind.layout:
+        raise InputError(f"the {name} table is too long to read, so it comes only as CSV")
+    shown = _viewed(entries, name, kind, view)
+    found = kind.layout(shown, kind.quote)
+    asked = [*view.metrics, *(["against", view.reference] if view.reference else [])]
+    found.name = names.slug(" ".join([*(study.name for study in studies), name, *asked]))
     found.partial = notes.partial(studies)
+    found.notes += views.other_reference(entries, shown) + views.other_metrics(
+        entries, view.metrics
+    )
     found.notes += notes.reductions(entries) + notes.searches(entries)
     found.notes += comparability.overlaps(entries) + comparability.overrides(studies)
     found.notes += comparability.suspects(entries)
     if kind.quote:
         found.notes += papers.notes(entries, kind.quote)
+    found.notes = list(dict.fromkeys(found.notes))
     return found
+
+
+def _viewed(entries: list[Entry], name: str, kind: Kind, view: View) -> list[Entry]:
+    asked = {"reference": view.reference is not None, "metric": bool(view.metrics)}
+    for option, is_asked in asked.items():
+        if is_asked and option not in kind.takes:
+            others = names.listing(each for each in KINDS if option in _kind(each).takes)
+            raise InputError(f"--{option} goes with {others}, not with {name}")
+        if is_asked and kind.quote:
+            theirs = "the papers' figures have their own metric and reference"
+            raise InputError(f"--published does not go with --{option}: {theirs}")
+    if view.reference is not None:
+        entries = against(entries, view.reference)
+    return measured_by(entries, view.metrics) if view.metrics else entries
 
 
 def select(studies: Sequence[StudyRecord], name: str, published: bool) -> tuple[Kind, list[Entry]]:
@@ -81,9 +120,11 @@ def _kind(name: str) -> Kind:
 
 
 def measured(entries: list[Entry], found: list[Observation], columns: list[str]) -> DataFrame:
-    """`study` if there are several, `arm`, and the measured `columns`."""
+    """`study` if there are several, `arm`, `metric` if one was asked for, and the `columns`."""
     data = {"study": [each.entry.study for each in found]} if entries[0].study else {}
     data["arm"] = [each.entry.row.arm for each in found]
+    if entries[0].measure:
+        data["metric"] = [each.entry.measure for each in found]
     data |= {key: [each.values[i] for each in found] for i, key in enumerate(columns)}
     return DataFrame(data).astype({key: float for key in _FLOATS if key in columns})
 

@@ -95,9 +95,12 @@ def _grid(lines: dict[Entry, Lines], columns: list[Column], spanned: bool, stub:
         for header in union(line for e in entries if e.column == column for line in lines[e])
     ]
     headers = list(stub(entries[0]))
+    datasets = [column.dataset for column in {entry.column for entry in lines}]
     for column, header in slots:
         if spanned:
             name = column.dataset or column.metric
+            if column.dataset and datasets.count(column.dataset) > 1:
+                name = f"{column.dataset}, {column.metric}"
             header = header._replace(over=f"{name}: {header.over}" if header.over else name)
         headers.append(header)
     groups = []

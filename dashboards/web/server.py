@@ -167,7 +167,7 @@ def _application(db: Database) -> Any:
 
 
 def _file(db: Database, name: str, file: PurePosixPath) -> bytes:
-    study = load(db, name)
+    study = load(db, name, with_curves=file.name == "curves.csv")
     if file.name == "methods.tex":
         return f"{escape(methods(study))}\n".encode()
     for format, suffix in SUFFIXES.items():

@@ -21,10 +21,11 @@ def render(
     *,
     published: bool = False,
     caption: str | None = None,
+    view: kinds.View = kinds.AS_STORED,
 ) -> str:
     if format == "csv":
-        return _csv(kinds.table(studies, kind, published=published))
-    found = kinds.sheet(studies, kind, published=published)
+        return _csv(kinds.table(studies, kind, published=published, view=view))
+    found = kinds.sheet(studies, kind, published=published, view=view)
     found.caption = caption or found.caption
     return _SHEET_WRITERS[format](found)
 

@@ -1,6 +1,7 @@
 """A study as it is read back: all that tables, figures and `status` are made of."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ class RunRecord:
     latest: float | None = None  # the score of the last epoch so far
     epoch_started_at: float | None = None
     metrics: Metrics = field(default_factory=dict)  # every number of the last epoch so far
+    curve: Sequence[Metrics] = ()  # every epoch's, if the study was loaded with its curves
 
 
 class TimingRecord(NamedTuple):

@@ -53,7 +53,7 @@ def study_names(db: Database) -> list[str]:
         return sorted(connection.scalars(sa.select(studies.c.name)))
 
 
-def load(db: Database, name: str) -> StudyRecord:
+def load(db: Database, name: str, *, with_curves: bool = False) -> StudyRecord:
     with db.snapshot() as connection:
         study = connection.execute(studies.select().where(studies.c.name == name)).first()
         query = rows.select().where(rows.c.study == name).order_by(rows.c.position)
@@ -67,6 +67,8 @@ def load(db: Database, name: str) -> StudyRecord:
                 getattr(row, run.phase).append(_run(run, row, dead))
     if study is None:
         raise unknown_study(db, name)
+    if with_curves:
+        _add_curves(db, records)
     state = "interrupted" if study.state == "running" and study.driver in dead else study.state
     source = Source(**study.source)
     return StudyRecord(name, state, study.error, study.slots or 1, source, records, study.notice)
@@ -118,6 +120,14 @@ def details(db: Database, start: str) -> Details:
         inputs=Inputs.unpack(packed_inputs(db, stored.inputs)) if stored.inputs else None,
         output=output or "",
     )
+
+
+def _add_curves(db: Database, records: list[RowRecord]) -> None:
+    """A run that one row pruned may have gone on for another, so each is cut where its row ends."""
+    found = curves(db, (run.id for row in records for run in row.runs))
+    for row in records:
+        for phase in (row.search, row.confirm):
+            phase[:] = [replace(r, curve=found.get(r.id, [])[: r.epochs_done]) for r in phase]
 
 
 def _runs_of(name: str) -> sa.Executable:

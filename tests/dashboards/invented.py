@@ -11,7 +11,7 @@ from bandsweep.studies.spec.designs import rows_of
 from bandsweep.trainers.config.recipes import RECIPES
 from bandsweep.trainers.kinds import BuiltIn, Function
 
-KINDS_OF_ARMS = [kind for kind in KINDS if kind != "components"]
+KINDS_OF_ARMS = [kind for kind in KINDS if kind not in ("overall", "components", "curves")]
 _ids = count()
 
 
