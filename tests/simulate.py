@@ -1,6 +1,5 @@
 """Drives the real planner and store with an invented objective: no Ray, and no training."""
 
-import math
 from collections import deque
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +16,7 @@ from bandsweep.studies.spec.study import load
 from bandsweep.studies.storage import leases, queries, store
 from bandsweep.studies.storage.database import Database
 from bandsweep.studies.storage.files import files_folder, local
+from bandsweep.trainers.plugins.logged import numbers
 
 
 def study_of(text, folder=".", overrides=()):
@@ -36,7 +36,7 @@ def simulate(
     ttm=1.0,
     handed_out=None,
 ):
-    """`objective(settings, seed, split)` gives each epoch's score, or raises.
+    """`objective(settings, seed, split)` gives each epoch's score or numbers, or raises.
 
     Returns the study's record. With `stop_after`, it is interrupted once so many runs are over.
     A list `handed_out` gets each run and timing as it is taken.
@@ -79,10 +79,9 @@ def _play(planner, run, prunable, objective, ttm):
     try:
         is_timing = isinstance(run, Timing)
         for score in [ttm] if is_timing else objective(run.settings, run.seed, run.split):
-            report.epochs.append(
-                {"ttm" if is_timing else run.metric: score if math.isfinite(score) else None}
-            )
-            if not math.isfinite(score):
+            name = "ttm" if is_timing else run.metric
+            report.epochs.append(numbers(score if isinstance(score, dict) else {name: score}))
+            if report.epochs[-1][name] is None:
                 report.state = "diverged"
                 break
             if prunable and planner.report(run.id, Report([report.epochs.pop()])):

@@ -27,7 +27,7 @@ def averaged(entries: Sequence[Entry]) -> list[Entry]:
         for parts in grouped(family, lambda entry: entry.arm).values():
             row = _row([part.row for part in parts], size)
             entry = Entry(first.study, row, number, column, first.study, "", place, first.measure)
-            found.append(replace(entry, parts=tuple(parts)))
+            found.append(replace(entry, parts=tuple(parts), is_derived=True))
     return found
 
 
@@ -45,6 +45,11 @@ def _row(rows: list[RowRecord], size: int) -> RowRecord:
         settled=True,
         winner={} if all(row.planned_seeds for row in rows) else None,
         seeds=min(row.seeds for row in rows),
+        looks=sorted({look for row in rows for look in row.looks or [row.seeds]}),
+        first_plan=next(
+            (r.first_plan for r in rows if r.first_plan not in ([], r.planned_looks)), []
+        ),
+        is_open=any(row.is_open for row in rows),
         confirm=[run for run in runs if run],
         timing=_timing(rows) if len(rows) == size else None,
     )

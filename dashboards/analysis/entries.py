@@ -43,6 +43,7 @@ class Entry:
     place: str = ""  # what, besides the model, tells this comparison from the table's others
     measure: str = ""  # the recorded number that the table was asked to show, if any
     parts: tuple["Entry", ...] = ()  # the rows that it is the average of, if it is one
+    is_derived: bool = False  # its comparison is not one that the study gave seeds to
 
     @property
     def arm(self) -> str:

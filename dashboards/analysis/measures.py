@@ -47,11 +47,11 @@ def _by(entry: Entry, name: str) -> Entry:
     if _is_own(row, name):
         return entry
     runs = [_scored(run, name) for run in row.confirm if not lacks(row, run, name)]
-    row = replace(row, metric=name, direction=_direction(row, name), confirm=runs)
+    row = replace(row, metric=name, direction=_direction(row, name), confirm=runs, margin=None)
     # A user's program may print any split's numbers in a confirming run.
     is_test = bool(names.known_metric(row)) and name not in _NOT_OF_THE_TEST_SET
     column = entry.column._replace(metric=names.metric(row), direction=row.direction)
-    return replace(entry, row=row, column=column._replace(is_test=is_test))
+    return replace(entry, row=row, column=column._replace(is_test=is_test), is_derived=True)
 
 
 def _scored(run: RunRecord, name: str) -> RunRecord:

@@ -47,7 +47,7 @@ def _compared(members: list[Entry], reference: Entry) -> list[Entry]:
         timing = None if entry is reference else _rescaled(entry, reference.row.timing)
         # A design says what a difference from its own reference means, such as "on removal".
         row = replace(entry.row, is_reference=entry is reference, timing=timing, design=None)
-        found.append(replace(entry, row=row))
+        found.append(replace(entry, row=row, is_derived=True))
     return found
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...studies.records.progress import progress
@@ -124,9 +125,9 @@ def edges(entries: Sequence[Entry]) -> list[str]:
     for entry in (entry for entry in entries if not tied(entry)):
         ends = {key: _edge(entry, key, entry.row.space[key]) for key in entry.winner}
         if found := [f"{names.symbol(key)} {end}" for key, end in ends.items() if end]:
-            parts.append(f"{entry.title} ({', '.join(found)})")
+            parts.append(f"{replace(entry, measure='').title} ({', '.join(found)})")
     lead = "Chosen at the edge of the search, so a wider one may do better"
-    return [f"{lead}: {'; '.join(parts)}."] if parts else []
+    return [f"{lead}: {'; '.join(dict.fromkeys(parts))}."] if parts else []
 
 
 def _edge(entry: Entry, key: str, dimension: Dimension) -> str | None:

@@ -13,7 +13,7 @@ from ..analysis.scores import Result, looks_of
 def findings(results: dict[Entry, Result], scales: dict[Column, Scale]) -> list[str]:
     arms = [entry for entry in results if not entry.row.is_reference]
     said = [f"{e.title}: {_finding(e, results[e], scales[e.column])}." for e in arms]
-    undecided = [e for e in arms if results[e].verdict == "undecided"]
+    undecided = [e for e in arms if results[e].verdict == "undecided" and not e.is_derived]
     return said + _advice(undecided)
 
 
@@ -60,7 +60,7 @@ def statistics(results: dict[Entry, Result]) -> list[str]:
     entries = list(results)
     if all(entry.row.is_reference for entry in entries):
         return []
-    references = names.listing(entry.row.arm for entry in entries if entry.row.is_reference)
+    references = names.listing(entry.arm for entry in entries if entry.row.is_reference)
     star = f"; * marks p < {ALPHA}" if any(r.is_significant for r in results.values()) else ""
     return [
         f"Δ is the mean difference from the reference ({references}) over paired seeds. Its t "
@@ -90,10 +90,11 @@ def _stopping(entries: Sequence[Entry]) -> list[str]:
     """The looks, wherever there was more than the one that a fixed number of seeds has."""
     said = []
     if ranges := [_counts(entry.row.planned_looks) for entry in entries if _has_range(entry)]:
+        where = " in the study's own results" if any(e.is_derived for e in entries) else ""
         said.append(
             f"Rows were tested at {' or '.join(dict.fromkeys(ranges))} seeds and stopped once "
-            "decided, with Pocock's (1977) correction for these looks. Stopping early tends to "
-            "overstate a difference."
+            f"decided{where}, with Pocock's (1977) correction for these looks. Stopping early "
+            "tends to overstate a difference."
         )
     changed = []
     for members in grouped(entries, lambda entry: entry.comparison).values():

@@ -43,7 +43,7 @@ def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = label
         text = scales[entry.column].score(result.mean, result.std)
         cell = Cell(text, entry in best, "*" if result.is_significant else "")
         line = {Header("n"): Cell(_seeds(entry))} if show_n else {}
-        line[Header(f"Test {entry.column.metric}")] = cell
+        line[Header(entry.column.title)] = cell
         if timed and entry.row.trainer.can_be_timed:
             line[Header("TTM")] = Cell(f"{entry.ttm:.2f}×" if entry.ttm else BLANK)
         return [line]
@@ -75,7 +75,8 @@ def layout(entries: list[Entry], quote: papers.Quoter | None, stub: Stub = label
     else:
         grids = panels(entries, main, differences, stub)
     over = names.count(int(min(seeds)), "seed") if same_seeds else "n seeds"
-    caption = f"Test {notes.subject(entries)}: mean ± sample standard deviation over {over}."
+    whose = "Test" if all(entry.column.is_test for entry in entries) else "The confirming runs'"
+    caption = f"{whose} {notes.subject(entries)}: mean ± sample standard deviation over {over}."
     bold_means = "marks the best mean, which alone is no evidence of a difference"
     said = verdicts.statistics(found) + notes.removals(entries) + comparability.differences(entries)
     said += notes.timing(entries) + notes.edges(entries)
@@ -99,4 +100,4 @@ def _seeds(entry: Entry) -> str:
     return f"{done} ({', '.join(trouble)})" if trouble else done
 
 
-KIND = Kind(frame, layout, quote=papers.score)
+KIND = Kind(frame, layout, quote=papers.score, takes=("reference", "metric"))

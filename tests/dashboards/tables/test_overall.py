@@ -9,6 +9,7 @@ from scipy import stats
 
 from bandsweep.dashboards.tables.kinds import View, kinds_of, table
 from bandsweep.dashboards.writers.render import render
+from bandsweep.studies.records.verdict import over_looks
 
 A, B = [90, 91, 92.5, 90.5], [92, 93.5, 94, 92.25]
 
@@ -67,6 +68,13 @@ def test_a_seed_counts_only_if_it_finished_in_every_combination(last):
 def test_trouble_in_one_combination_leaves_no_verdict(record, reason):
     assert table([record], "overall")["p_value"].isna().all()
     assert reason in text(record)
+
+
+def test_it_allows_for_the_looks_of_every_combination():
+    record = two([91, 95, 93, 92], looks=[2, 4])
+    means = np.mean([B, [91, 95, 93, 92]], axis=0)
+    expected = over_looks(stats.ttest_rel(means, A).pvalue, (2, 4))
+    assert table([record], "overall")["p_value"][1] == pytest.approx(expected)
 
 
 def test_different_metrics_are_not_averaged_together():

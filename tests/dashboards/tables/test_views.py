@@ -126,6 +126,16 @@ def test_only_a_number_of_the_test_set_is_called_so(format):
             assert ("Test" in printed) == (name in ("accuracy", "final"))
 
 
+def test_a_users_number_gets_no_margin_and_no_word_on_which_way_is_better():
+    near = [each + noise for each, noise in zip(A, [0.01, -0.01, 0.02, -0.02], strict=True)]
+    numbers = {"a": A, "b": B, "c": near}
+    record = study(*(having(row(arm, s, margin=1), loss=s) for arm, s in numbers.items()))
+    found = table([record], "results", view=View(metrics=["accuracy", "loss"]))
+    assert found["verdict"].fillna("").tolist() == ["", "better", "equivalent", "", "", "undecided"]
+    printed = text(record, metrics=["loss"])
+    assert "b, loss: higher than" in printed and "▸" not in printed and "margin" not in printed
+
+
 def test_a_metric_changes_no_winner():
     record = paper(["cifar10"], ["resnet18"])
     record = replace(record, rows=[having(each, loss=[1, 2, 3, 4, 5]) for each in record.rows])
