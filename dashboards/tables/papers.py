@@ -10,6 +10,7 @@ from ...studies.records.stored import RowRecord
 from ...trainers.config.identity import regularisers_on
 from ...trainers.config.recipes import RECIPES
 from ...trainers.declarations.setting import Settings
+from ...trainers.metrics import SCORES
 from ...trainers.models import MODELS
 from ..analysis import names
 from ..analysis.entries import Entry, grouped, union
@@ -144,6 +145,8 @@ def notes(entries: Sequence[Entry], quote: Quoter) -> list[str]:
             f"Data given as {names.listing(map(str, vague))} is not known to be one of the papers' "
             "data sets, so no published figure stands beside it."
         )
+    elif not matched and all(e.known and e.row.metric not in SCORES.values() for e in entries):
+        said.append("The papers give no figure for this metric.")
     elif not matched:
         said.append("The papers give no figure for these data sets, models and methods.")
     return said
@@ -171,7 +174,8 @@ def _key(settings: Settings) -> tuple[str, ...]:
 def _matches(name: str, row: RowRecord, settings: Settings) -> list[_CsvLine]:
     """A user's trainer may mean anything by `resnet18`, and may score on another scale."""
     is_export = settings.get("dataset") == "voc" and "years" not in settings
-    if is_export or not row.trainer.declared or regularisers_on(settings):
+    is_their_score = row.trainer.declared and row.metric in SCORES.values()
+    if is_export or not is_their_score or regularisers_on(settings):
         return []
     is_scoped = any(map(row.trainer.shared_form, settings))  # we would miss how it differs
     return [] if is_scoped else _read(name).get(_key(settings), [])

@@ -50,7 +50,7 @@ def test_it_says_what_it_is_an_average_over():
 @pytest.mark.parametrize("last", [["failed"], ["running"], []])
 def test_a_seed_counts_only_if_it_finished_in_every_combination(last):
     second = [91, 95, 93]
-    found = table([two(second + last)], "overall").iloc[1]
+    found = table([two(second + last, seeds=4)], "overall").iloc[1]
     means = np.mean([B[:3], second], axis=0)
     assert (found["n"], found["failed"]) == (3, last.count("failed"))
     assert found["p_value"] == pytest.approx(stats.ttest_rel(means, A[:3]).pvalue)
@@ -118,9 +118,9 @@ def simulated(count, *, has_effect, shared=0.0):
 
 @pytest.mark.slow
 def test_five_seeds_find_all_four_of_the_papers_methods_better():
-    rate = np.mean([(t["verdict"] == "better").all() for t in simulated(400, has_effect=True)])
-    print(f"all four better: {rate:.2%}")
-    assert rate >= 0.9
+    """The true rate is only just over 90%, so a sample may fall short of it by chance."""
+    found = sum((t["verdict"] == "better").all() for t in simulated(1000, has_effect=True))
+    assert stats.binomtest(found, 1000, 0.9, alternative="less").pvalue > 0.05
 
 
 @pytest.mark.slow
@@ -128,5 +128,4 @@ def test_five_seeds_find_all_four_of_the_papers_methods_better():
 def test_with_no_effect_it_seldom_claims_one(shared):
     tables = simulated(600, has_effect=False, shared=shared)
     claims = sum(t["verdict"].isin(["better", "worse"]).any() for t in tables)
-    print(f"any claim: {claims} of 600")
     assert stats.binomtest(claims, 600, 0.05, alternative="greater").pvalue > 0.05

@@ -131,7 +131,7 @@ def test_a_users_number_gets_no_margin_and_no_word_on_which_way_is_better():
     numbers = {"a": A, "b": B, "c": near}
     record = study(*(having(row(arm, s, margin=1), loss=s) for arm, s in numbers.items()))
     found = table([record], "results", view=View(metrics=["accuracy", "loss"]))
-    assert found["verdict"].fillna("").tolist() == ["", "better", "equivalent", "", "", "undecided"]
+    assert found["verdict"].fillna("").tolist() == ["", "better", "equivalent", "", "", ""]
     printed = text(record, metrics=["loss"])
     assert "b, loss: higher than" in printed and "▸" not in printed and "margin" not in printed
 
@@ -142,6 +142,14 @@ def test_a_metric_changes_no_winner():
     keys = ["arm", "p", "eta", "stages", "placement"]
     found = table([record], "results", view=View(metrics=["loss"]))
     assert_frame_equal(found[keys], table([record], "results")[keys])
+
+
+def test_a_study_of_loss_is_not_set_beside_published_accuracies():
+    record = paper(["cifar10"], ["resnet18"])
+    assert table([record], "results", published=True)["published_mean"].notna().all()
+    rows = [replace(each, metric="loss", direction="minimize") for each in record.rows]
+    found = table([replace(record, rows=rows)], "results", published=True)
+    assert found["published_mean"].isna().all()
 
 
 def test_options_that_make_no_sense_are_refused():

@@ -118,6 +118,7 @@ def test_it_starts_empty_and_follows_a_running_study(location, serving):
         record = simulate(SMALL % "p", db, polled)
         assert {each.result()[0] for each in statuses} == {200}
         assert ask(server, paths[2])[1].decode() == render([record], "runs", "csv")
+        assert b",accuracy," in ask(server, "/files/curves.csv?study=small")[1]
         assert [run.state for run in record.rows[0].runs] == ["done"] * 5
 
 

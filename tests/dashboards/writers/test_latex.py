@@ -6,6 +6,7 @@ import pytest
 from invented import KINDS_OF_ARMS, designed, paper, row, study
 
 from bandsweep.dashboards.prose.paragraph import methods
+from bandsweep.dashboards.tables.kinds import View
 from bandsweep.dashboards.writers.latex import escape
 from bandsweep.dashboards.writers.render import render
 
@@ -37,6 +38,8 @@ def test_every_table_compiles_and_fits(typeset, stored, options):
     big = paper(models=["resnet18", "resnet34", "resnet50", "vgg16"])
     parts = [render([each], kind, "latex") for each in (stored[1], big) for kind in KINDS_OF_ARMS]
     parts += [render([big], kind, "latex", published=True) for kind in KINDS_OF_ARMS[:-1]]
+    view = View("1D-SFD", ["accuracy", "train_loss"])
+    parts += [render([big], kind, "latex", view=view) for kind in ("results", "overall")]
     printed = typeset("\\clearpage\n".join(parts), options)
     assert all(run.id[:9] in printed for each in big.rows for run in each.runs)
     assert "PARTIAL" in printed and "V16 + 1D-SWD" in printed
