@@ -35,6 +35,7 @@ def _row(rows: list[RowRecord], size: int) -> RowRecord:
     """`size` is the number of combinations. `where` may keep an arm out of some."""
     by_seed = grouped((run for row in rows for run in row.confirm), lambda run: run.seed)
     runs = (_run(by_seed[seed], size) for seed in sorted(by_seed))
+    changed = (row.first_plan for row in rows if row.first_plan not in ([], row.planned_looks))
     return replace(
         rows[0],
         across={},
@@ -46,9 +47,7 @@ def _row(rows: list[RowRecord], size: int) -> RowRecord:
         winner={} if all(row.planned_seeds for row in rows) else None,
         seeds=min(row.seeds for row in rows),
         looks=sorted({look for row in rows for look in row.looks or [row.seeds]}),
-        first_plan=next(
-            (r.first_plan for r in rows if r.first_plan not in ([], r.planned_looks)), []
-        ),
+        first_plan=next(changed, []),
         is_open=any(row.is_open for row in rows),
         confirm=[run for run in runs if run],
         timing=_timing(rows) if len(rows) == size else None,

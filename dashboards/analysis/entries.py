@@ -113,13 +113,18 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
         for study in studies
         for rows in grouped(study.rows, lambda row: canonical(row.across)).values()
     ]
+    return arranged(comparisons)
+
+
+def arranged(comparisons: Sequence[tuple[str, list[RowRecord]]]) -> list[Entry]:
+    """Each comparison comes with its study's name if the table has several studies."""
     found = [e for number, each in enumerate(comparisons) for e in _comparison(number, *each)]
     spots = {e.comparison: (e.column, e.heading, e.model) for e in found}
     # Two folders of different images are both called "image folders", and must not share cells.
     folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
     collide = len(set(spots.values())) < len(spots) or len(folders) > len(columns)
-    if len(studies) > 1 and (collide or _would_mix(found)):
+    if any(study for study, _ in comparisons) and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
     if is_apart := _would_mix(found):
         found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from ...studies.records.stored import RowRecord, RunRecord
 from ...studies.records.winner import outcome
 from ...trainers.errors import InputError
 from ...trainers.metrics import DIRECTIONS
 from . import names
-from .entries import Entry, union
+from .entries import Entry, arranged, grouped, union
 
 _NOT_OF_THE_TEST_SET = ("train_loss", "generalisation_gap")
 
@@ -25,11 +26,10 @@ def measured_by(entries: Sequence[Entry], metrics: Sequence[str]) -> list[Entry]
         if name not in known:
             choices = ", ".join(recorded) or "nothing yet"
             raise InputError(f"--metric: no confirming run has {name!r}; they recorded {choices}")
-    stride = max(entry.comparison for entry in entries) + 1
     return [
-        replace(_by(entry, name), comparison=entry.comparison + number * stride, measure=name)
+        replace(entry, comparison=entry.comparison + number * len(entries))
         for number, name in enumerate(dict.fromkeys(metrics))
-        for entry in entries
+        for entry in _by(entries, name)
     ]
 
 
@@ -42,16 +42,25 @@ def _is_own(row: RowRecord, name: str) -> bool:
     return name in (row.metric, row.trainer.metric_names.get("test"))
 
 
-def _by(entry: Entry, name: str) -> Entry:
-    row = entry.row
+def _by(entries: Sequence[Entry], name: str) -> list[Entry]:
+    """Arranged anew, as studies that differed only in their metric would now share cells."""
+    groups = grouped(entries, lambda entry: entry.comparison).values()
+    placed = arranged([(group[0].study, [_row(e.row, name) for e in group]) for group in groups])
+    found = []
+    for old, new in zip(chain(*groups), placed, strict=True):
+        is_own = _is_own(old.row, name)
+        # A user's program may print any split's numbers in a confirming run.
+        is_test = is_own or (bool(names.known_metric(new.row)) and name not in _NOT_OF_THE_TEST_SET)
+        column, is_derived = new.column._replace(is_test=is_test), old.is_derived or not is_own
+        found.append(replace(new, column=column, measure=name, is_derived=is_derived))
+    return found
+
+
+def _row(row: RowRecord, name: str) -> RowRecord:
     if _is_own(row, name):
-        return entry
+        return row
     runs = [_scored(run, name) for run in row.confirm if not lacks(row, run, name)]
-    row = replace(row, metric=name, direction=_direction(row, name), confirm=runs, margin=None)
-    # A user's program may print any split's numbers in a confirming run.
-    is_test = bool(names.known_metric(row)) and name not in _NOT_OF_THE_TEST_SET
-    column = entry.column._replace(metric=names.metric(row), direction=row.direction)
-    return replace(entry, row=row, column=column._replace(is_test=is_test), is_derived=True)
+    return replace(row, metric=name, direction=_direction(row, name), confirm=runs, margin=None)
 
 
 def _scored(run: RunRecord, name: str) -> RunRecord:

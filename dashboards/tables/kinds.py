@@ -67,9 +67,8 @@ def sheet(
     asked = [*view.metrics, *(["against", view.reference] if view.reference else [])]
     found.name = names.slug(" ".join([*(study.name for study in studies), name, *asked]))
     found.partial = notes.partial(studies)
-    found.notes += views.other_reference(entries, shown) + views.other_metrics(
-        entries, view.metrics
-    )
+    found.notes += views.other_reference(entries, shown)
+    found.notes += views.other_metrics(entries, view.metrics)
     found.notes += notes.reductions(entries) + notes.searches(entries)
     found.notes += comparability.overlaps(entries) + comparability.overrides(studies)
     found.notes += comparability.suspects(entries)

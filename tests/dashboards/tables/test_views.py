@@ -136,6 +136,22 @@ def test_a_users_number_gets_no_margin_and_no_word_on_which_way_is_better():
     assert "b, loss: higher than" in printed and "▸" not in printed and "margin" not in printed
 
 
+def test_studies_that_differed_only_in_their_metric_share_no_cell():
+    first = study(having(row("a", A, ours=True), loss=[1, 2, 3, 4]), name="first")
+    second = study(row("a", [5, 6, 7, 8], ours=True, metric="loss", direction="minimize"))
+    printed = render([first, second], "results", "text", view=View(metrics=["loss"]))
+    assert "2.500" in printed and "6.500" in printed
+
+
+def test_components_show_each_metrics_main_effects():
+    record = designed(["x", "y"], lambda on, seed: 90 + len(on) + seed)
+    rows = [having(r, cost=[-3 * run.score for run in r.confirm]) for r in record.rows]
+    record, metrics = replace(record, rows=rows), ["accuracy", "cost"]
+    found = table([record], "components", view=View(metrics=metrics)).dropna(subset="main_effect")
+    assert found["main_effect"].tolist() == pytest.approx([1, 1, -3, -3])
+    assert "-3.0" in text(record, "components", metrics=metrics)
+
+
 def test_a_metric_changes_no_winner():
     record = paper(["cifar10"], ["resnet18"])
     record = replace(record, rows=[having(each, loss=[1, 2, 3, 4, 5]) for each in record.rows])
