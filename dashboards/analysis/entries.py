@@ -24,7 +24,12 @@ class Column(NamedTuple):
 
     dataset: str
     metric: str
-    direction: str
+    direction: str  # empty if it is not known which way is better
+    is_test: bool = True  # the metric is known to be of the test set
+
+    @property
+    def title(self) -> str:
+        return f"Test {self.metric}" if self.is_test else self.metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,9 @@ class Entry:
     heading: str  # the `across` values that neither the column nor the label shows
     model: str  # empty unless the whole comparison uses one model of our trainer
     place: str = ""  # what, besides the model, tells this comparison from the table's others
+    measure: str = ""  # the recorded number that the table was asked to show, if any
+    parts: tuple["Entry", ...] = ()  # the rows that it is the average of, if it is one
+    is_derived: bool = False  # its comparison is not one that the study gave seeds to
 
     @property
     def arm(self) -> str:
@@ -54,7 +62,7 @@ class Entry:
 
     @property
     def title(self) -> str:
-        return _joined(self.label, self.place)
+        return _joined(self.label, self.place, self.measure)
 
     @property
     def where(self) -> str:
@@ -105,13 +113,18 @@ def entries_of(studies: Sequence[StudyRecord]) -> list[Entry]:
         for study in studies
         for rows in grouped(study.rows, lambda row: canonical(row.across)).values()
     ]
+    return arranged(comparisons)
+
+
+def arranged(comparisons: Sequence[tuple[str, list[RowRecord]]]) -> list[Entry]:
+    """Each comparison comes with its study's name if the table has several studies."""
     found = [e for number, each in enumerate(comparisons) for e in _comparison(number, *each)]
     spots = {e.comparison: (e.column, e.heading, e.model) for e in found}
     # Two folders of different images are both called "image folders", and must not share cells.
     folders = {(e.column, str(e.row.settings.get("data_dir"))) for e in found}
     columns = {e.column for e in found}
     collide = len(set(spots.values())) < len(spots) or len(folders) > len(columns)
-    if len(studies) > 1 and (collide or _would_mix(found)):
+    if any(study for study, _ in comparisons) and (collide or _would_mix(found)):
         found = [replace(e, heading=_joined(e.study, e.heading)) for e in found]
     if is_apart := _would_mix(found):
         found = [replace(e, heading=_joined(e.column.dataset, e.heading)) for e in found]
@@ -186,8 +199,7 @@ def _comparison(number: int, study: str, rows: list[RowRecord]) -> list[Entry]:
     heading = ", ".join(names.assignments(rest, first))
     if dataset and "dataset" in first.trainer.declared:
         dataset = names.dataset(first.settings)
-    metric = first.trainer.metric_labels.get(first.metric, first.metric)
-    column = Column(dataset, metric, first.direction)
+    column = Column(dataset, names.metric(first), first.direction)
     model = model_of({"model": model}).short_label or model
     return [Entry(study, row, number, column, heading, model) for row in rows]
 

@@ -53,7 +53,7 @@ def study_names(db: Database) -> list[str]:
         return sorted(connection.scalars(sa.select(studies.c.name)))
 
 
-def load(db: Database, name: str) -> StudyRecord:
+def load(db: Database, name: str, *, with_curves: bool = False) -> StudyRecord:
     with db.snapshot() as connection:
         study = connection.execute(studies.select().where(studies.c.name == name)).first()
         query = rows.select().where(rows.c.study == name).order_by(rows.c.position)
@@ -67,6 +67,8 @@ def load(db: Database, name: str) -> StudyRecord:
                 getattr(row, run.phase).append(_run(run, row, dead))
     if study is None:
         raise unknown_study(db, name)
+    if with_curves:
+        _add_curves(db, records)
     state = "interrupted" if study.state == "running" and study.driver in dead else study.state
     source = Source(**study.source)
     return StudyRecord(name, state, study.error, study.slots or 1, source, records, study.notice)
@@ -120,6 +122,14 @@ def details(db: Database, start: str) -> Details:
     )
 
 
+def _add_curves(db: Database, records: list[RowRecord]) -> None:
+    """A run that one row pruned may have gone on for another, so each is cut where its row ends."""
+    found = curves(db, (run.id for row in records for run in row.runs))
+    for row in records:
+        for phase in (row.search, row.confirm):
+            phase[:] = [replace(r, curve=found.get(r.id, [])[: r.epochs_done]) for r in phase]
+
+
 def _runs_of(name: str) -> sa.Executable:
     return (
         sa.select(runs, *links.c["position", "phase", "point"], prunings.c.epoch.label("pruned_at"))
@@ -170,6 +180,7 @@ def _run(run: sa.Row[Any], row: RowRecord, dead: set[str]) -> RunRecord:
         finished_at=run.finished_at,
         latest=(run.metrics or {}).get(row.metric),
         epoch_started_at=run.epoch_started_at,
+        metrics=run.metrics or {},
     )
 
 
@@ -177,6 +188,7 @@ def _unlisted(run: sa.Row[Any], link: sa.Row[Any]) -> RunRecord:
     """A stored run that is in no row now, so that nothing names its metric."""
     stored = {f.name: getattr(run, f.name) for f in fields(RunRecord) if hasattr(run, f.name)}
     stored["provenance"] = run.provenance or {}
+    stored["metrics"] = run.metrics or {}
     return RunRecord(**stored, phase=link.phase, point=link.point, score=None)
 
 
