@@ -58,7 +58,8 @@ class Score(NamedTuple):
 
 
 def results(entries: Sequence[Entry]) -> dict[Entry, Result]:
-    unfair, found = {e: why for e, why in obstacles(entries).items() if why}, {}
+    unfair = {entry: why for entry, why in obstacles(entries).items() if why}
+    found: dict[Entry, Result] = {}
     for members in grouped(entries, lambda entry: entry.comparison).values():
         found |= _compare(members, unfair)
     return {entry: found[entry] for entry in entries}

@@ -2,8 +2,8 @@ import random
 from functools import partial
 
 import pytest
-from scipy import stats
 import simulate as simulation
+from scipy import stats
 from simulate import study_of
 
 from bandsweep import InputError
