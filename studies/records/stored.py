@@ -70,8 +70,8 @@ class RowRecord:
     components: dict[str, bool] = field(default_factory=dict)  # whether it has each
     planned_looks: list[int] = field(default_factory=list)  # the file's; empty in schema 0001
     looks: list[int] = field(default_factory=list)  # the counts of seeds that its tests allow for
-    earlier_seeds: int = 0  # that the study had of it before its last command
-    first_plan: list[int] = field(default_factory=list)  # `planned_looks` at its first look
+    earlier_seeds: int = field(default=0, compare=False)  # those before its last command
+    first_plan: list[int] = field(default_factory=list, compare=False)  # as of its first look
     is_open: bool = False  # a later look may give it more seeds
     margin: float | None = None
     search: list[RunRecord] = field(default_factory=list)

@@ -65,7 +65,7 @@ def claims(found):
     return any(result.verdict in ("better", "worse") for result in found)
 
 
-@pytest.mark.parametrize("count", [40, slow(1000)])
+@pytest.mark.parametrize("count", [40, slow(6000)])
 @pytest.mark.parametrize("spread", ["equal", "unequal"])
 @pytest.mark.parametrize("arms", [1, 2, 4, 8])
 def test_with_no_true_effect_few_comparisons_make_a_claim(arms, spread, count):

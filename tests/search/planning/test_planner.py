@@ -124,7 +124,7 @@ def test_edits_train_only_what_is_new_and_discard_nothing(db):
     assert new_runs(text.replace("seeds: 2", "seeds: 3")) == 2
     assert new_runs(text.replace("name: s", "name: t").replace("  a:", "  renamed:")) == 0
     assert new_runs(text) == 0
-    assert [len(row.runs) for row in queries.load(db, "s").rows] == [2, 4]
+    assert [len(row.runs) for row in queries.load(db, "s").rows] == [3, 5]  # the third seed stays
 
 
 def test_a_raised_budget_goes_on_and_another_study_shares_the_search(db):
@@ -318,7 +318,7 @@ def test_a_failed_timing_leaves_the_study_incomplete_until_it_is_measured(db):
     text = "seeds: 1\narms: {a: {}, b: {method: swd1d}, twin: {method: swd1d}}"
     study = simulate(text, db, lambda *_: [1.0], ttm="no number")
     assert (study.state, study.rows[1].timing.state) == ("incomplete", "failed")
-    assert "TypeError" in study.rows[2].timing.error
+    assert "KeyError" in study.rows[2].timing.error
     works = []
     study = simulate(text, db, None, handed_out=works)
     assert (study.state, [row.timing.ttm for row in study.rows[1:]]) == ("done", [1, 1])
