@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from fixed_data import write_voc
-from simulate import execute, study_of
+from simulate import execute, simulate, study_of
 
 from bandsweep.cli.plan_text import plan_text
 from bandsweep.cli.run_text import run_text
@@ -12,7 +12,7 @@ from bandsweep.search.estimate import Estimate
 from bandsweep.studies.records.winner import outcome
 from bandsweep.studies.spec import source
 from bandsweep.studies.spec.study import load
-from bandsweep.studies.storage import queries
+from bandsweep.studies.storage import queries, store
 from bandsweep.studies.storage.database import Database
 from bandsweep.trainers.errors import InputError
 
@@ -115,3 +115,12 @@ def test_what_cannot_be_measured_is_refused_with_its_line(tmp_path, first, secon
     write_voc(tmp_path)
     with pytest.raises(InputError, match=f"study.yaml, line 2.*{message}"):
         study_of(f"{first}\n{second}\narms: {{a: {{}}}}", tmp_path)
+
+
+def test_added_numbers_reach_the_last_epoch_and_replace_none(location):
+    db = Database(location, create=True)
+    study = simulate("trainer: json:loads\nseeds: 1\narms: {a: {}}", db, lambda *_: [1.0, 2.0])
+    id = study.rows[0].confirm[0].id
+    store.add_metrics(db, id, {"accuracy": 9.0, "frequencies": 3.0})
+    assert queries.curves(db, [id])[id] == [{"accuracy": 1}, {"accuracy": 2, "frequencies": 3}]
+    assert queries.details(db, id).run.metrics == {"accuracy": 2, "frequencies": 3}
