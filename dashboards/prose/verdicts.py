@@ -62,9 +62,12 @@ def statistics(results: dict[Entry, Result]) -> list[str]:
         return []
     references = names.listing(entry.arm for entry in entries if entry.row.is_reference)
     star = f"; * marks p < {ALPHA}" if any(r.is_significant for r in results.values()) else ""
+    comparisons = grouped(entries, lambda entry: entry.comparison).values()
+    is_uneven = any(len({results[entry].n for entry in members}) > 1 for members in comparisons)
+    shared = ", so it need not be the difference of the means" if is_uneven else ""
     return [
-        f"Δ is the mean difference from the reference ({references}) over paired seeds. Its t "
-        f"interval and p-value are Holm-corrected within each comparison{star}.",
+        f"Δ is the mean difference from the reference ({references}) over paired seeds{shared}. "
+        f"Its t interval and p-value are Holm-corrected within each comparison{star}.",
         *_stopping(entries),
     ]
 

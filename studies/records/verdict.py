@@ -4,6 +4,7 @@ The planner stops a row by this, and the tables print it, so the two cannot disa
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import pairwise
@@ -71,11 +72,14 @@ def judge(differences: Sequence[Sample], looks: Looks) -> list[Test]:
     own = [over_looks(_p_value(each), looks) for each in differences]
     found = [Test(math.nan, math.nan, math.nan)] * len(own)
     tested = sorted((p, row) for row, p in enumerate(own) if not math.isnan(p))
-    unrejected, highest = len(own), 0.0
+    rejected: list[float] = []
+    highest = 0.0
     for rank, (p, row) in enumerate(tested):
         highest = max(highest, min(p * (len(own) - rank), 1))
-        found[row] = Test(highest, *interval(differences[row], looks, ALPHA / unrejected))
-        unrejected -= highest < ALPHA
+        left = len(own) - bisect_left(rejected, p)  # equal rows get equal intervals
+        found[row] = Test(highest, *interval(differences[row], looks, ALPHA / left))
+        if highest < ALPHA:
+            rejected.append(p)
     return found
 
 

@@ -15,6 +15,11 @@ def test_holm_matches_a_worked_example():
     assert [test.p_value for test in found] == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
 
+def test_equal_rows_get_equal_results():
+    first, second = judge([with_p(0.001)] * 2, (9,))
+    assert first == second
+
+
 def test_an_untested_row_still_counts():
     tested, untested = judge([with_p(0.02), Sample()], (9,))
     assert tested.p_value == pytest.approx(0.04)
