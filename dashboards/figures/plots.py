@@ -19,7 +19,7 @@ from ..analysis import names, scores
 from ..analysis.effects import main_effects
 from ..analysis.entries import Entry, entries_of, grouped, merged, union
 from ..analysis.rounding import known
-from . import drawing, frequencies
+from . import drawing, robustness
 
 _STYLE: dict[str, Any] = {"font.size": 8, "axes.titlesize": 8, "axes.formatter.useoffset": False}
 _STYLE |= {"legend.fontsize": 7, "legend.frameon": False}
@@ -105,7 +105,7 @@ def _components(members: list[Entry]) -> Iterator[Plot]:
 
 def _frequencies(members: list[Entry]) -> Iterator[Plot]:
     reference, *others = members
-    arms = [(entry, bands) for entry in others if (bands := frequencies.by_band(entry, reference))]
+    arms = [(entry, bands) for entry in others if (bands := robustness.by_band(entry, reference))]
     caption = (
         f"Difference from {reference.arm} in test accuracy under noise of equal energy in each "
         "frequency band, paired by seed, with unadjusted 95% intervals"
@@ -114,7 +114,7 @@ def _frequencies(members: list[Entry]) -> Iterator[Plot]:
         caption += "; the reference diverged, so there are none"
     for start in range(0, len(arms), _MOST_SPECTRA):
         shown = dict(arms[start : start + _MOST_SPECTRA])
-        yield Plot("frequencies", caption, partial(frequencies.draw, shown))
+        yield Plot("frequencies", caption, partial(robustness.draw, shown))
 
 
 def _responses(members: list[Entry]) -> Iterator[Plot]:

@@ -27,7 +27,8 @@ def file(tmp_path):
 
 def test_it_opens_with_the_same_numbers_in_a_file_that_stands_alone(file):
     expected = pd.read_csv(STORED / "0.1.1.csv")
-    pd.testing.assert_frame_equal(bandsweep.table("s", db=file), expected, check_dtype=False)
+    found = bandsweep.table("s", db=file).iloc[:, : expected.shape[1]]  # new columns come last
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
     said = " ".join(render([queries.load(Database(file), "s")], "results", "text").split())
     assert "may have spoilt R18 (baseline), width = 8" in said and said.count("spoilt") == 1
     with closing(sqlite3.connect(file)) as connection:

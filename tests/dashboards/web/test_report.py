@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from invented import paper, row, study
 from matplotlib.figure import Figure
@@ -50,7 +51,7 @@ def test_curves_and_intervals_are_those_of_the_results(stored):
     ends = [line.get_ydata()[-1] for line in drawn(*stored, "curves_r18").lines]
     assert ends == pytest.approx(list(results["mean"]))
     bars = [tuple(line.get_xdata()) for line in drawn(*stored, "differences").lines[:-1:2]]
-    assert bars == list(zip(results["adjusted_low"][1:], results["adjusted_high"][1:], strict=True))
+    np.testing.assert_array_equal(bars, results[["adjusted_low", "adjusted_high"]][1:])
 
 
 def test_odd_names_ranges_and_divergence_are_drawn(stored):
