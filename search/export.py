@@ -33,7 +33,7 @@ def export(db: Database, name: str, title: str, folder: Path) -> int:
     done = [run for run in row.confirm if run.state == "done"]
     kept = {run.seed: path for run in done if (path := kept_weights(db, run.id, run.provenance))}
     copies = {Path(f"seed-{seed}.pt"): path for seed, path in kept.items()}
-    texts = {"study.yaml": study.excerpt(f"{name}-winner"[-100:], row.arm, settings)}
+    texts = {"study.yaml": study.excerpt(f"{name}-winner"[-100:], row.arm, settings, row.seeds)}
     if kept:
         for run in done:
             if run.seed in kept and not kept[run.seed].exists():

@@ -11,7 +11,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PlainSerializer,
     TypeAdapter,
     ValidationError,
 )
@@ -65,10 +64,6 @@ def _seeds(value: object) -> Seeds:
     return Seeds(low, high)
 
 
-def _as_written(seeds: Seeds) -> int | dict[str, int]:
-    return seeds.low if seeds.low == seeds.high else seeds._asdict()
-
-
 class Options(BaseModel):
     """Each description says what is accepted."""
 
@@ -96,7 +91,7 @@ class Options(BaseModel):
     )
     budget: Count = 25
     search_seeds: Count = 1
-    seeds: Annotated[Seeds, BeforeValidator(_seeds), PlainSerializer(_as_written)] = Field(
+    seeds: Annotated[Seeds, BeforeValidator(_seeds)] = Field(
         Seeds(5, 5),
         description=f"a whole number from 1 to {MAX_RUNS:,}, or a range such as "
         "{low: 5, high: 30} that starts at 2 or more",

@@ -23,7 +23,7 @@ from .row import Row
 from .source import parse_overrides
 
 _KEPT_IN_AN_EXCERPT = {
-    *("trainer", "command", "metric", "direction", "inputs", "ignore", "seeds", "keep_weights"),
+    *("trainer", "command", "metric", "direction", "inputs", "ignore", "keep_weights"),
     *("cpus_per_run", "gpus_per_run", "hang_seconds", "time_limit", "measure"),
 }
 
@@ -57,9 +57,9 @@ class Study:
                 return {key: value for key, value in (row.fixed | point).items() if key in active}
         return None
 
-    def excerpt(self, name: str, arm: str, settings: dict[str, Any]) -> str:
+    def excerpt(self, name: str, arm: str, settings: dict[str, Any], seeds: int = 1) -> str:
         """The text of a study file that trains these settings alone, as this study would."""
-        keys: dict[str, Any] = {"name": name}
+        keys: dict[str, Any] = {"name": name, "seeds": seeds}
         if self.reads_files:
             keys["folder"] = str(self.code.root.absolute())
         written = _KEPT_IN_AN_EXCERPT & self.entries.keys()

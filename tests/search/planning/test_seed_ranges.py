@@ -13,6 +13,7 @@ from bandsweep.dashboards.prose import verdicts
 from bandsweep.dashboards.tables.kinds import table
 from bandsweep.dashboards.writers.render import render
 from bandsweep.search.estimate import Estimate
+from bandsweep.search.export import export
 from bandsweep.studies.records.verdict import over_looks
 from bandsweep.studies.storage.database import Database
 
@@ -159,6 +160,13 @@ def test_a_margin_works_with_fixed_seeds_and_the_advice_is_a_range(db):
     text = render([study], "results", "text")
     assert f"wild: undecided; the data still allow a difference of up to {largest:.2f}." in text
     assert "seeds: {low: 5, high: 30}." in text
+
+
+def test_an_exported_winner_has_the_seeds_that_its_row_got(db, tmp_path):
+    study = simulate(file(), db, objective)
+    export(db, "s", "bad", tmp_path / "winner")
+    (row,) = study_of((tmp_path / "winner/study.yaml").read_text()).rows
+    assert len(row.confirm_runs({})) == len(study.rows[2].confirm) > 5
 
 
 def test_plan_gives_the_least_and_the_most_runs(db):
