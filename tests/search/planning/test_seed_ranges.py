@@ -197,3 +197,19 @@ def test_plan_gives_the_least_and_the_most_runs(db):
 def test_a_wrong_range_or_margin_is_refused_with_its_line(line):
     with pytest.raises(InputError, match=rf"(?s)study.yaml.*2.*{line.split(':')[0]}.*accepted"):
         study_of(f"trainer: json:loads\n{line}\n{TWO}")
+
+
+def test_a_row_starts_afresh_once_the_files_that_it_read_have_changed(tmp_path):
+    (tmp_path / "reader.py").write_text(
+        "from pathlib import Path\n"
+        "def train(settings, *, seed, split):\n"
+        "    return {'accuracy': len(Path(__file__).with_name('data.txt').read_text()) + seed}\n"
+    )
+    (tmp_path / "s.yaml").write_text("trainer: reader:train\narms: {a: {}}")
+    looks = []
+    for data, seeds in [("old", 2), ("old", 3), ("newer", 2)]:
+        (tmp_path / "data.txt").write_text(data)
+        study, _ = simulation.execute(tmp_path / "s.yaml", overrides=[f"seeds={seeds}"])
+        assert study.state == "done"
+        looks.append(study.rows[0].looks)
+    assert looks == [[2], [2, 3], [2]]
