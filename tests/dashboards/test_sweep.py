@@ -52,9 +52,9 @@ def test_every_output_renders(tmp_path, number):
     db = Database(tmp_path / "runs.db", create=True)
     stop = draw.choice([None, None, 0, 9])
     record = simulate("\n".join(lines + arms), db, objective, stop_after=stop, mirror=False)
-    for kind in kinds_of(record):
+    for name, kind in kinds_of(record).items():
         for format in SUFFIXES:
-            printed = render([record], kind, format, published=kind != "runs" and number % 3 == 0)
+            printed = render([record], name, format, published=bool(kind.quote) and number % 3 == 0)
             assert not {"nan", "None", "nan,"} & set(printed.split())
     confirmed = table([record], "runs").query("phase == 'confirm' and state == 'done'")
     assert table([record], "results")["n"].sum() == len(confirmed)
