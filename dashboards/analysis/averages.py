@@ -9,6 +9,7 @@ from statistics import fmean, geometric_mean
 
 from ...studies.records.stored import RowRecord, RunRecord, TimingRecord
 from .entries import Entry, grouped
+from .scores import looks_of
 
 
 def families(entries: Sequence[Entry]) -> list[list[Entry]]:
@@ -25,14 +26,15 @@ def averaged(entries: Sequence[Entry]) -> list[Entry]:
         metric = column.metric if names_metric and not first.measure else ""
         place = ", ".join(filter(None, [first.study, metric]))
         for parts in grouped(family, lambda entry: entry.arm).values():
-            row = _row([part.row for part in parts], size)
+            row = _row(parts, size)
             entry = Entry(first.study, row, number, column, first.study, "", place, first.measure)
             found.append(replace(entry, parts=tuple(parts), is_derived=True))
     return found
 
 
-def _row(rows: list[RowRecord], size: int) -> RowRecord:
+def _row(parts: list[Entry], size: int) -> RowRecord:
     """`size` is the number of combinations. `where` may keep an arm out of some."""
+    rows = [part.row for part in parts]
     by_seed = grouped((run for row in rows for run in row.confirm), lambda run: run.seed)
     runs = (_run(by_seed[seed], size) for seed in sorted(by_seed))
     changed = (row.first_plan for row in rows if row.first_plan not in ([], row.planned_looks))
@@ -46,7 +48,7 @@ def _row(rows: list[RowRecord], size: int) -> RowRecord:
         settled=True,
         winner={} if all(row.planned_seeds for row in rows) else None,
         seeds=min(row.seeds for row in rows),
-        looks=sorted({look for row in rows for look in row.looks or [row.seeds]}),
+        looks=list(looks_of(parts)),
         first_plan=next(changed, []),
         is_open=any(row.is_open for row in rows),
         confirm=[run for run in runs if run],

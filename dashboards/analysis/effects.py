@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...studies.records.verdict import interval, paired
 from .comparability import obstacle
 from .entries import Entry, contrasts, grouped
-from .scores import by_seed, looks_of
+from .scores import by_seed, confirmed, looks_of
 
 
 class Effect(NamedTuple):
@@ -35,7 +35,7 @@ def main_effects(entries: Sequence[Entry]) -> dict[Entry, Effect]:
 def _effect(pairs: list[tuple[Entry, Entry]]) -> Effect:
     scores = {entry: by_seed(entry) for pair in pairs for entry in pair}
     for entry in scores:
-        if any(run.state == "diverged" for run in entry.row.confirm):
+        if confirmed(entry).diverged:
             return Effect(obstacle=f"a seed of {entry.row.arm} diverged")
     for entry, other in pairs:
         if obstacle(entry, other):

@@ -108,7 +108,7 @@ def _alone(entry: Entry, obstacle: str) -> Result:
 
 
 def _verdict(entry: Entry, delta: float, test: Test) -> str:
-    """None for a number of which we do not know which way is better."""
+    """Blank if there is no test, or if we do not know which way is better."""
     if isnan(test.p_value) or not entry.row.direction:
         return ""
     if test.p_value < ALPHA:
